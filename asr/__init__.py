@@ -1,0 +1,1 @@
+"""A speech recogniser: triphone models, FST lattice decoding and scoring."""

@@ -1,0 +1,3 @@
+from asr.cli.main import main
+
+main()
