@@ -1,0 +1,64 @@
+"""The cheapest edits that turn each reference into its hypothesis.
+
+Ties are broken as sclite breaks them: going back from the end, a correct or substituted word is
+preferred, then an insertion, then a deletion. Other orders change the number of correct words.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple, cast
+
+from asr.errors import InputError
+from asr.scoring.sequences import align_sequences
+from asr.scoring.words import Choice, Fold, Labels, Words
+
+MAX_CELLS = 2 * 10**9  # the search keeps a byte for each pair of words
+
+
+class Costs(NamedTuple):
+    substitution: int
+    gap: int  # of a deletion or an insertion
+
+
+SCLITE_COSTS = Costs(substitution=4, gap=3)
+UNIT_COSTS = Costs(substitution=1, gap=1)
+
+
+class Alignment(NamedTuple):
+    """One utterance. Where a side had choices, it holds the branches that fit best."""
+
+    reference: Sequence[str]
+    hypothesis: Sequence[str]
+    edits: str  # a letter a step: C correct, S substituted, D deleted, I inserted
+
+    def steps(self) -> Iterator[tuple[str, str | None, str | None]]:
+        """Yield (edit, reference word, hypothesis word), with None for the side that has none."""
+        said, heard = iter(self.reference), iter(self.hypothesis)
+        for edit in self.edits:
+            yield edit, None if edit == "I" else next(said), None if edit == "D" else next(heard)
+
+
+def align(
+    pairs: Mapping[str, tuple[Words, Words]], costs: Costs, fold: Fold
+) -> dict[str, Alignment]:
+    """Align the (reference, hypothesis) of each utterance, keeping their order."""
+    labels = Labels(fold)
+    done: dict[str, Alignment] = {}
+    plain: dict[str, tuple[Sequence[str], Sequence[str]]] = {}
+    for name, (reference, hypothesis) in pairs.items():
+        if isinstance(reference, str) or isinstance(hypothesis, str):
+            raise TypeError(f"utterance {name}: expected a list of words, not a string")
+        if len(reference) * len(hypothesis) > MAX_CELLS:
+            raise InputError(
+                f"utterance {name}: {len(reference)} words against {len(hypothesis)} are too many "
+                "to align at once; split it"
+            )
+        if Choice in map(type, reference) or Choice in map(type, hypothesis):
+            from asr.scoring.networks import align_networks  # Numba takes a second to load
+
+            done[name] = Alignment(*align_networks(reference, hypothesis, labels, *costs))
+        else:
+            plain[name] = cast("tuple[Sequence[str], Sequence[str]]", (reference, hypothesis))
+    found = align_sequences(list(plain.values()), labels, *costs)
+    for (name, pair), edits in zip(plain.items(), found, strict=True):
+        done[name] = Alignment(*pair, edits)
+    return {name: done[name] for name in pairs}
