@@ -14,6 +14,10 @@ from asr.scoring.bootstrap import ratio_interval
 from asr.scoring.words import FOLDS, Words
 
 
+class ExtraHypotheses(InputError):
+    """Some hypotheses have no reference."""
+
+
 def score(
     references: Mapping[str, Words],
     hypotheses: Mapping[str, Words],
@@ -33,7 +37,7 @@ def score(
         raise ValueError(f"case must be one of {', '.join(FOLDS)}, not {case!r}")
     extra = [name for name in hypotheses if name not in references]
     if extra and not skip_extra:
-        raise InputError(f"no reference for {name_some(extra)}")
+        raise ExtraHypotheses(f"no reference for {name_some(extra)}")
     if speakers is not None and (unknown := [n for n in references if n not in speakers]):
         raise InputError(f"no speaker for {name_some(unknown)}")
     pairs = {name: (words, hypotheses.get(name, ())) for name, words in references.items()}
