@@ -1,0 +1,106 @@
+"""`asr lm`: build an n-gram model from text, and measure a model's perplexity."""
+
+import json
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from asr.errors import InputError
+
+logger = logging.getLogger(__name__)
+app = typer.Typer(help="Build and evaluate n-gram language models.", no_args_is_help=True)
+
+Texts = Annotated[
+    list[Path], typer.Argument(metavar="TEXT...", help="UTF-8 or .gz, one sentence a line.")
+]
+
+
+@app.command()
+def build(
+    texts: Texts,
+    out: Annotated[
+        Path, typer.Option("--out", "-o", help="The ARPA file to write; .gz compresses it.")
+    ],
+    order: Annotated[
+        int, typer.Option(min=1, help="Higher: predicts better, needs more text and memory.")
+    ] = 3,
+    vocabulary_size: Annotated[
+        int | None,
+        typer.Option(min=1, help="Keep this many of the most frequent words; the rest are <unk>."),
+    ] = None,
+    vocabulary: Annotated[
+        Path | None, typer.Option(help="The model's words, one a line; the rest are <unk>.")
+    ] = None,
+    min_counts: Annotated[
+        str,
+        typer.Option(
+            metavar="N,N,...",
+            help="Least count kept for 2-grams, 3-grams...; the last holds for higher orders. "
+            "Higher: a smaller model that predicts less well.",
+        ),
+    ] = "1",
+    as_is: Annotated[
+        bool, typer.Option("--as-is", help="Keep case, punctuation and digits as they are.")
+    ] = False,
+) -> None:
+    """Estimate a modified Kneser-Ney model from text, and write it as an ARPA file."""
+    from asr import lm
+
+    cutoffs = parse_counts(min_counts)
+    check_output(out, [*texts, vocabulary] if vocabulary else texts)
+    words = lm.read_vocabulary(vocabulary, as_is) if vocabulary else None
+    model = lm.estimate(lm.read_sentences(texts, as_is), order, vocabulary_size, words, cutoffs)
+    lm.write_arpa(model, out)
+    sizes = ", ".join(f"{len(table):,} {n}-grams" for n, table in enumerate(model.tables, 1))
+    logger.info("wrote %s: %s", out, sizes)
+
+
+@app.command()
+def perplexity(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="An ARPA file, or its .gz.")],
+    texts: Texts,
+    as_is: Annotated[
+        bool | None,
+        typer.Option(
+            "--as-is/--normalise",
+            help="Score the text as it is, or normalised and in the model's letter case. "
+            "Default: whichever fits the model's words.",
+            show_default=False,
+        ),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Measure how well a model predicts a text."""
+    from asr import lm
+
+    result = lm.perplexity(lm.read_arpa(model), lm.read_sentences(texts, as_is=True), as_is)
+    if as_json:
+        names = ("sentences", "words", "oovs", "log_prob", "normalised")
+        figures = {
+            "perplexity": result.including_oovs,
+            "perplexity_excluding_oovs": result.excluding_oovs,
+        }
+        print(json.dumps(figures | {name: getattr(result, name) for name in names}))
+        return
+    print(f"Perplexity including OOVs  {result.including_oovs:.7g}")
+    print(f"Perplexity excluding OOVs  {result.excluding_oovs:.7g}")
+    print(f"OOVs                       {result.oovs} ({result.oovs / result.words:.2%})")
+    print(f"Words                      {result.words}")
+    print(f"Sentences                  {result.sentences}")
+    print(f"Text                       {'normalised' if result.normalised else 'as it is'}")
+
+
+def parse_counts(text: str) -> list[int]:
+    counts = [count.strip() for count in text.split(",")]
+    if not all(count.isdecimal() and int(count) > 0 for count in counts):
+        raise InputError(f'--min-counts: expected whole numbers from 1 up, as in 1,2; got "{text}"')
+    return [int(count) for count in counts]
+
+
+def check_output(out: Path, inputs: list[Path]) -> None:
+    if out.is_dir():
+        raise InputError(f"{out}: is a folder; --out takes the name of a file")
+    if out.is_file() and any(path.exists() and out.samefile(path) for path in inputs):
+        raise InputError(f"{out}: is also an input; give --out another name")

@@ -1,0 +1,25 @@
+"""N-gram language models: text → counts → model, ARPA files, and perplexity."""
+
+from asr.lm.arpa import read_arpa, write_arpa
+from asr.lm.counts import NgramCounts, count_ngrams
+from asr.lm.evaluation import Perplexity, perplexity
+from asr.lm.kneser_ney import estimate, kneser_ney
+from asr.lm.ngram import BOS, EOS, UNK, NgramModel
+from asr.lm.sentences import read_sentences, read_vocabulary
+
+__all__ = [
+    "BOS",
+    "EOS",
+    "UNK",
+    "NgramCounts",
+    "NgramModel",
+    "Perplexity",
+    "count_ngrams",
+    "estimate",
+    "kneser_ney",
+    "perplexity",
+    "read_arpa",
+    "read_sentences",
+    "read_vocabulary",
+    "write_arpa",
+]

@@ -1,0 +1,116 @@
+"""Interpolated modified Kneser-Ney smoothing: from counts to a back-off model."""
+
+import logging
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+
+from asr.errors import InputError
+from asr.lm.counts import BOS_ID, NgramCounts, count_ngrams
+from asr.lm.ngram import LOG_ZERO, NgramModel, NgramTable, pack, unpack
+
+logger = logging.getLogger(__name__)
+
+FIXED_DISCOUNTS = (0.5, 1.0, 1.5)
+
+
+def estimate(
+    sentences: Iterable[Sequence[str]],
+    order: int,
+    vocabulary_size: int | None = None,
+    vocabulary: Collection[str] | None = None,
+    min_counts: Sequence[int] = (),
+) -> NgramModel:
+    """A model of `sentences`: `count_ngrams`, then `kneser_ney`."""
+    return kneser_ney(count_ngrams(sentences, order, vocabulary_size, vocabulary), min_counts)
+
+
+def kneser_ney(counts: NgramCounts, min_counts: Sequence[int] = ()) -> NgramModel:
+    """Smooth `counts`. An n-gram of order k + 2 stays if it occurs at least `min_counts[k]` times.
+
+    The last cut-off holds for higher orders too. An n-gram also goes when its history or its
+    suffix went. Discounts come from the counts before any cut.
+    """
+    if any(least < 1 for least in min_counts):
+        raise InputError(f"a count cut-off must be at least 1, not {min(min_counts)}")
+    cutoffs = [0, *(min_counts or [1])]
+    suffixes = find_suffixes(counts)
+    # Below the unigrams lies one empty n-gram, which gives every word but <s> the same share.
+    probs, kept = np.array([1 / (len(counts.words) - 1)]), np.array([True])
+    tables: list[NgramTable] = []
+    for level, adjusted in enumerate(adjust_counts(counts, suffixes)):
+        histories, words = unpack(counts.keys[level])
+        keep = counts.counts[level] >= cutoffs[min(level, len(cutoffs) - 1)]
+        keep &= kept[histories] & kept[suffixes[level]]
+        discounts = choose_discounts(adjusted, level + 1)
+        probs, backoffs = interpolate(adjusted, discounts, keep, histories, suffixes[level], probs)
+        if tables:
+            tables[-1].log_backoffs[:] = np.log(backoffs[kept])
+        keys = pack((kept.cumsum(dtype=np.int32) - 1)[histories[keep]], words[keep])
+        log_probs = np.log(probs[keep]).astype(np.float32)
+        tables.append(NgramTable(keys, log_probs, np.zeros_like(log_probs)))
+        kept = keep
+    tables[0].log_probs[BOS_ID] = LOG_ZERO
+    return NgramModel(counts.words, tables)
+
+
+def find_suffixes(counts: NgramCounts) -> list[np.ndarray]:
+    """For each order, the index of each n-gram without its first word, one order down."""
+    suffixes = [np.zeros(len(counts.words), np.int32)]
+    for lower, keys in zip(counts.keys, counts.keys[1:], strict=False):
+        histories, words = unpack(keys)
+        suffixes.append(lower.searchsorted(pack(suffixes[-1][histories], words)).astype(np.int32))
+    return suffixes
+
+
+def adjust_counts(counts: NgramCounts, suffixes: list[np.ndarray]) -> list[np.ndarray]:
+    """Below the top order, an n-gram counts once for each distinct word that precedes it.
+
+    One that nothing precedes begins with `<s>`, and keeps its own count. `<s>` itself is never
+    predicted, so it counts 0.
+    """
+    adjusted = []
+    for own, longer in zip(counts.counts, suffixes[1:], strict=False):
+        preceding = np.bincount(longer, minlength=len(own))
+        adjusted.append(np.where(preceding > 0, preceding, own))
+    adjusted.append(counts.counts[-1])
+    adjusted[0] = np.where(counts.keys[0] == BOS_ID, 0, adjusted[0])
+    return adjusted
+
+
+def choose_discounts(adjusted: np.ndarray, order: int) -> np.ndarray:
+    """What to take from a count of 0, 1, 2, and 3 or more.
+
+    D(k) = k − (k + 1) Y n(k + 1) / n(k), where n(k) n-grams have count k, and
+    Y = n(1) / (n(1) + 2 n(2)). Unless 0 < D(k) < k for each k, fixed values stand in.
+    """
+    n = np.bincount(np.minimum(adjusted, 5), minlength=6)
+    k = np.arange(1, 4)
+    if n[1:5].all():
+        discounts = k - (k + 1) * n[1] / (n[1] + 2 * n[2]) * n[k + 1] / n[k]
+        if (discounts > 0).all():
+            return np.array([0, *discounts])
+    logger.info("too few rare %d-grams to estimate discounts; using %s", order, FIXED_DISCOUNTS)
+    return np.array([0, *FIXED_DISCOUNTS])
+
+
+def interpolate(
+    adjusted: np.ndarray,
+    discounts: np.ndarray,
+    keep: np.ndarray,
+    histories: np.ndarray,
+    suffixes: np.ndarray,
+    lower_probs: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The probability of each n-gram of one order, and the back-off weight of each history.
+
+    p(w | h) = (c(hw) − D(c(hw))) / c(h·) + backoff(h) p(w | h[1:]). backoff(h) is all that was
+    taken from c(h·), over c(h·). An n-gram that is cut gives its whole count, so h sums to 1.
+    """
+    taken = np.where(keep, discounts[np.minimum(adjusted, 3)], adjusted)
+    totals = np.bincount(histories, adjusted, len(lower_probs))
+    spare = np.bincount(histories, taken, len(lower_probs))
+    backoffs = np.divide(spare, totals, out=np.ones(len(totals)), where=totals > 0)
+    probs = (adjusted - taken) / totals[histories]
+    probs += backoffs[histories] * lower_probs[suffixes]
+    return probs, backoffs

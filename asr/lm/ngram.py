@@ -1,0 +1,92 @@
+"""The back-off n-gram model, stored as a trie of sorted arrays.
+
+An n-gram's key packs the index of its history (its first n − 1 words, in the table one order
+down) with its last word. Tables are sorted by key, so a history's continuations lie together in
+word order. Unigrams have history 0, so a unigram's index is its word id.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+BOS, EOS, UNK = "<s>", "</s>", "<unk>"
+MARKERS = (UNK, BOS, EOS)
+LOG_ZERO = -99 * math.log(10)  # what ARPA files give to an event that cannot happen
+
+
+def pack(histories: np.ndarray, words: np.ndarray) -> np.ndarray:
+    """The int64 keys of n-grams. A key is negative where either part is −1."""
+    return (histories.astype(np.int64) << 32) | words
+
+
+def unpack(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The int32 history indices and last words of `keys`."""
+    return (keys >> 32).astype(np.int32), keys.astype(np.int32)
+
+
+def locate(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The index of each of `wanted` in the sorted `keys`, or −1."""
+    if not len(keys):
+        return np.full(len(wanted), -1)
+    indices = np.searchsorted(keys, wanted)
+    return np.where(keys.take(indices, mode="clip") == wanted, indices, -1)
+
+
+@dataclass(frozen=True, eq=False)
+class NgramTable:
+    """The n-grams of one order."""
+
+    keys: np.ndarray  # int64[n], ascending
+    log_probs: np.ndarray  # float32[n]
+    log_backoffs: np.ndarray  # float32[n], the weight of the n-gram as a history
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+
+@dataclass(frozen=True, eq=False)
+class NgramModel:
+    """`words[i]` is the word with id i; `tables[k]` holds order k + 1.
+
+    The history of every n-gram is an n-gram of the model. Its suffix need not be.
+    """
+
+    words: Sequence[str]
+    tables: Sequence[NgramTable]
+
+    @property
+    def order(self) -> int:
+        return len(self.tables)
+
+    def ngrams(self, order: int, indices: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """The word ids, int32[n, order], of all or some n-grams of one order."""
+        columns = []
+        for table in reversed(self.tables[:order]):
+            indices, words = unpack(table.keys[indices])
+            columns.append(words)
+        return np.stack(columns[::-1], axis=1)
+
+    def find(self, ngrams: np.ndarray) -> np.ndarray:
+        """The index of each row of int[n, k] in the table of order k, or −1."""
+        indices = ngrams[:, 0]
+        for column in range(1, ngrams.shape[1]):
+            indices = locate(self.tables[column].keys, pack(indices, ngrams[:, column]))
+        return indices
+
+    def log_probs(self, ngrams: np.ndarray) -> np.ndarray:
+        """log p(last word | the words before it), float64[n], for each row of int[n, k].
+
+        p(w | h) is the listed value if there is one, and otherwise backoff(h) p(w | h[1:]).
+        In a history, −1 stands for no word.
+        """
+        words = ngrams[:, -1]
+        log_probs = self.tables[0].log_probs[words].astype(np.float64)
+        for order in range(2, min(ngrams.shape[1], self.order) + 1):
+            lower, table = self.tables[order - 2], self.tables[order - 1]
+            histories = self.find(ngrams[:, -order:-1])
+            log_probs[histories >= 0] += lower.log_backoffs[histories[histories >= 0]]
+            listed = locate(table.keys, pack(histories, words))
+            log_probs[listed >= 0] = table.log_probs[listed[listed >= 0]]
+        return log_probs

@@ -1,0 +1,64 @@
+"""Reading language-model text, one sentence a line, and vocabulary lists."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+
+from asr.errors import InputError
+from asr.files import PathLike, read_lines
+from asr.lm.ngram import BOS, EOS, MARKERS, UNK
+from asr.progress import track
+from asr.text.normalise import normalise
+
+WORD = re.compile(r"\S+", re.ASCII)  # as in an ARPA file, a no-break space divides nothing
+
+
+def read_sentences(
+    paths: PathLike | Iterable[PathLike], as_is: bool = False
+) -> Iterator[list[str]]:
+    """The words of each line of UTF-8 or gzipped files, normalised unless `as_is`.
+
+    Lines without words are left out, and so are `<s>` and `</s>` around a line.
+    """
+    for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
+        empty = True
+        for number, line in track(read_lines(path), f"reading {path}"):
+            if "<" in line:
+                line = strip_markers(line, f"{path}, line {number}")
+            if words := split_words(line, as_is):
+                empty = False
+                yield words
+        if empty:
+            raise InputError(f"{path}: no words")
+
+
+def read_vocabulary(path: PathLike, as_is: bool = False) -> set[str]:
+    """The words of a list with one on each line, normalised unless `as_is`."""
+    vocabulary: set[str] = set()
+    for number, line in read_lines(path):
+        if len(WORD.findall(line)) > 1:
+            raise InputError(f'{path}, line {number}: expected one word, not "{line[:60]}"')
+        if line.lower() not in MARKERS:
+            vocabulary.update(split_words(line, as_is))
+    if not vocabulary:
+        raise InputError(f"{path}: no words")
+    return vocabulary
+
+
+def split_words(line: str, as_is: bool = False) -> list[str]:
+    """`<unk>` stays what it is, in either mode."""
+    if as_is:
+        return WORD.findall(line)
+    first, *rest = line.split(UNK)
+    words = normalise(first)
+    for part in rest:
+        words = [*words, UNK, *normalise(part)]
+    return words
+
+
+def strip_markers(line: str, place: str) -> str:
+    words = [word.lower() if word.lower() in MARKERS else word for word in WORD.findall(line)]
+    words = words[words[0] == BOS : len(words) - (words[-1] == EOS)]
+    if BOS in words or EOS in words:
+        raise InputError(f"{place}: {BOS} or {EOS} inside a line; put one sentence on each line")
+    return " ".join(words)
