@@ -1,0 +1,154 @@
+"""A CSV or TSV table of audio paths and text, as a spreadsheet or a script writes it."""
+
+import csv
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from asr.audio.reading import AUDIO_SUFFIXES
+from asr.corpora.folder import name_files
+from asr.corpora.storage import AudioFile, NoAudio, locate
+from asr.corpora.utterance import Listed, Utterance, parse_seconds
+from asr.errors import InputError
+from asr.files import reading
+
+HEADINGS = {  # compared in lower case, and without anything but letters
+    "audio": "audio path file filename filepath audiopath audiofile audiofilepath audiofilename "
+    "wav wavpath wavfile wavfilename",
+    "text": "text transcript transcription sentence words",
+    "id": "id utterance utteranceid uttid utt",
+    "speaker": "speaker speakerid spk spkid clientid",
+    "start": "start starttime begin offset",
+    "end": "end endtime stop",
+    "duration": "duration",
+}
+SEPARATORS = "\t,;|"
+TITLE_LINES = 20  # how far down the header may stand
+
+_COLUMN = {heading: column for column, names in HEADINGS.items() for heading in names.split()}
+Line = tuple[int, str]
+
+
+def list_table(path: Path) -> Iterator[Listed]:
+    rows = list(_read_rows(path))
+    folders = path.parent, path.parent / "clips"  # Common Voice keeps its audio in the second
+    files = [row["audio"] and locate(row["audio"], *folders) for _, row in rows]
+    names, uses = name_files([file for file in files if file]), Counter(files)
+    for (place, row), file in zip(rows, files, strict=True):
+        start = parse_seconds(row["start"], place) if row.get("start") else 0.0
+        duration = math.inf
+        if row.get("end"):
+            duration = parse_seconds(row["end"], place) - start
+        elif row.get("start") and row.get("duration"):
+            duration = parse_seconds(row["duration"], place)
+        recording = names.get(file) or f"{path.stem}-{place.rpartition(' ')[2]}"
+        spanned = uses[file] > 1 and row.get("start")
+        name = row.get("id") or (f"{recording}-{round(start * 1000):08d}" if spanned else recording)
+        audio = AudioFile(file) if file else NoAudio(f"{place}: no audio file is named")
+        speaker, text = row.get("speaker") or recording, row.get("text") or None
+        yield place, Utterance(name, speaker, text, recording, audio, 0, start, duration)
+
+
+def _read_rows(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
+    """(place, {column: cell}) for each row that holds something."""
+    # Not read_lines: stripping a line would drop an empty first cell of a TSV.
+    with reading(path), open(path, encoding="utf-8-sig") as file:
+        lines = [(number, line) for number, line in enumerate(file, 1) if line.strip()]
+    separator, columns, body = _find_header(path, lines)
+    # Most TSV writers quote nothing, so there a quotation mark that opens a text is just text.
+    quoted = separator != "\t" or not any(_opens_unquoted(line) for _, line in body)
+    reader = csv.reader(
+        (line for _, line in body),
+        delimiter=separator,
+        skipinitialspace=True,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+    )
+    while (first := reader.line_num) < len(body):
+        place = f"{path}, line {body[first][0]}"
+        try:
+            cells = next(reader)
+        except csv.Error as error:
+            raise InputError(f"{place}: {error}; is a quotation mark not closed?") from None
+        if any(_names_audio(line, separator) for _, line in body[first + 1 : reader.line_num]):
+            raise InputError(f"{place}: a quotation mark is not closed")
+        if any(cell.strip() for cell in cells[len(columns) :]):
+            if columns[-1] != "text":
+                raise InputError(
+                    f"{place}: {len(cells)} cells under {len(columns)} headings; "
+                    f"put quotation marks around a text that holds {separator!r}"
+                )
+            cells[len(columns) - 1 :] = [_rest(body[first][1], separator, len(columns) - 1)]
+        cells += [""] * (len(columns) - len(cells))
+        row = {column: cell.strip() for column, cell in zip(columns, cells, strict=False) if column}
+        if any(row.values()) and not _is_remark(row, columns):
+            yield place, row
+
+
+def _is_remark(row: dict[str, str], columns: list[str]) -> bool:
+    """A comment, or the header again where two tables were joined."""
+    if _column(row["audio"]) == "audio":
+        return True
+    return row.get(columns[0], "").startswith("#") and not _is_audio(row["audio"])
+
+
+def _rest(line: str, separator: str, cells: int) -> str:
+    """What follows the first `cells` cells, with its spaces: "1,000" and "1, 000" differ."""
+    cell = rf'(?:\s*"(?:[^"]|"")*"|[^{separator}]*){re.escape(separator)}'
+    return re.sub(rf"^(?:{cell}){{{cells}}}", "", line)
+
+
+def _opens_unquoted(line: str) -> bool:
+    cells = (cell.strip() for cell in line.split("\t"))
+    return any(cell[:1] == '"' and '"' in cell[1:].replace('""', "")[:-1] for cell in cells)
+
+
+def _find_header(path: Path, lines: list[Line]) -> tuple[str, list[str], list[Line]]:
+    """The separator, what each column holds ("" for one to ignore), and the lines of data."""
+    for index, (number, line) in enumerate(lines[:TITLE_LINES]):
+        splits = [(separator, _cells(line, separator)) for separator in SEPARATORS]
+        for separator, cells in splits:
+            columns = [_column(cell) for cell in cells]
+            if "audio" in columns and not any(map(_is_audio, cells)):
+                _check_header(f"{path}, line {number}", cells, columns)
+                return separator, columns, lines[index + 1 :]
+        for separator, cells in splits:
+            if _is_audio(cells[0]):
+                if len(cells) > 2 and not all(
+                    cell[:1] == " " for cell in line.split(separator)[2:]
+                ):
+                    break
+                if index == 0:
+                    return separator, ["audio", "text"], lines
+    raise InputError(
+        f'{path}: found no header with an "audio" column. A table needs a first line such as '
+        '"audio,text", with "id" and "speaker" if it has them'
+    )
+
+
+def _check_header(place: str, cells: list[str], columns: list[str]) -> None:
+    for column in HEADINGS:
+        rivals = [cell for cell, holds in zip(cells, columns, strict=True) if holds == column]
+        if len(rivals) > 1:
+            names = " and ".join(f'"{cell}"' for cell in rivals)
+            raise InputError(f"{place}: {names} could each be the {column}; rename all but one")
+    unknown = [cell for cell, holds in zip(cells, columns, strict=True) if cell and not holds]
+    if "text" not in columns and unknown:
+        raise InputError(f'{place}: no column is named "text"; is it "{unknown[0]}"?')
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return [cell.strip().strip('"') for cell in line.split(separator)]
+
+
+def _column(heading: str) -> str:
+    return _COLUMN.get(re.sub(r"\(.*\)|[\W_]", "", heading.lower()), "")
+
+
+def _is_audio(cell: str) -> bool:
+    return "." + cell.rpartition(".")[2].lower() in AUDIO_SUFFIXES and "." in cell
+
+
+def _names_audio(line: str, separator: str) -> bool:
+    return any(map(_is_audio, _cells(line, separator)))

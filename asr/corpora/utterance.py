@@ -1,0 +1,45 @@
+"""The record that every kind of corpus is read into."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from asr.corpora.storage import Audio
+from asr.errors import InputError
+
+
+@dataclass(frozen=True)
+class Utterance:
+    """A span of a recording, with what was said in it.
+
+    Those read from a prepared manifest have normalised text and a finite duration. Before that,
+    a corpus reader gives the text as it is written, and `math.inf` for "to the end".
+    """
+
+    id: str
+    speaker: str
+    text: str | None  # None: not transcribed. Empty: nothing was said.
+    recording: str
+    audio: Audio = field(repr=False, hash=False)
+    channel: int = 0  # the first, where several are mixed
+    start: float = 0.0  # seconds into the recording
+    duration: float = math.inf  # seconds
+
+    def load(self, rate: int) -> np.ndarray:
+        """float32[samples] in −1..1 at `rate` Hz. Thread-safe. Raises `InputError`."""
+        return self.audio.read(rate, self.start, self.duration)
+
+
+Listed = tuple[str, Utterance]  # what a corpus reader yields: "file, line N" and what stands there
+
+
+def parse_seconds(written: str, place: str) -> float:
+    """A time in a listing, with a decimal point or a decimal comma."""
+    try:
+        seconds = float(written.replace(",", "."))
+    except ValueError:
+        seconds = math.nan
+    if not math.isfinite(seconds):
+        raise InputError(f'{place}: time "{written}" is not a number of seconds')
+    return seconds

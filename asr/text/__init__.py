@@ -1,0 +1,1 @@
+"""Text: normalisation, the lexicon, and pronunciations from spelling."""
