@@ -1,24 +1,25 @@
 """Reading and writing ARPA files, plain or gzipped.
 
-Both work on blocks of lines, so that the loops over single fields run in C.
+Both work on blocks of lines, so that the loops over single fields are compiled.
 """
 
 import gzip
 import math
 import re
 from collections.abc import Iterator
-from itertools import islice, repeat
+from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from asr.errors import InputError
 from asr.files import PathLike, read_lines, replacing
+from asr.lm.fields import Fields, WordIndex, split_lines
 from asr.lm.ngram import BOS, EOS, LOG_ZERO, MARKERS, NgramModel, NgramTable, pack
 
 LN_10 = math.log(10)
 BLOCK_LINES = 1 << 13
-LINE_END = b"\xff"  # no UTF-8 text holds this byte
 
 
 class Section(NamedTuple):
@@ -76,7 +77,7 @@ class ArpaReader:
         self.path = path
         self.lines = read_lines(path)
         self.number, self.line = 0, ""
-        self.ids: dict[bytes, int] = {}
+        self.ids: dict[str, int] = {}
 
     def error(self, number: int, cause: str) -> InputError:
         return InputError(f"{self.path}, line {number}: {cause}")
@@ -133,51 +134,45 @@ class ArpaReader:
             self.number = numbers[-1]
 
     def parse(self, order: int, numbers: list[int], lines: list[str]) -> Section:
-        # Splitting bytes, not text, leaves a no-break space inside its word, as other toolkits do.
-        text = "\n".join([*lines, ""]).encode().replace(b"\n", b" " + LINE_END + b" ")
-        fields = np.array(text.split(), object)
-        ends = np.flatnonzero(fields == np.array(LINE_END, object))
-        widths = np.diff(ends, prepend=-1) - 1
-        starts, at = ends - widths, np.array(numbers, np.int32)
-        self.reject(
-            (widths <= order) | (widths > order + 2),
-            at,
-            widths,
-            f"expected a log probability, {order} word(s) and perhaps a back-off weight, "
-            "but found {} field(s)",
-        )
-        log_probs = self.parse_logs(fields[starts], at, "log probability")
-        self.reject(log_probs > 0, at, fields[starts], "log probability {} is above 0")
+        fields, widths = split_lines(lines)
+        starts, at = widths.cumsum() - widths, np.array(numbers, np.int32)
+        if (bad := (widths <= order) | (widths > order + 2)).any():
+            form = f"a log probability, {order} word(s) and perhaps a back-off weight"
+            raise self.error(at[bad.argmax()], f'expected {form}, not "{lines[bad.argmax()][:60]}"')
+        log_probs = self.parse_logs(fields.take(starts), at, "log probability", 0)
         log_backoffs, given = np.zeros_like(log_probs), widths == order + 2
-        log_backoffs[given] = self.parse_logs(fields[ends[given] - 1], at[given], "back-off weight")
-        words = fields[starts[:, None] + np.arange(1, order + 1)].ravel()
+        weights = fields.take(starts[given] + order + 1)
+        log_backoffs[given] = self.parse_logs(weights, at[given], "back-off weight", 99)
+        words = fields.take((starts[:, None] + np.arange(1, order + 1)).ravel())
         if order == 1:
-            for word in words:
-                self.ids.setdefault(word, len(self.ids))
-        ids = np.fromiter(map(self.ids.get, words.tolist(), repeat(-1)), np.int32, len(words))
-        self.reject(ids < 0, at.repeat(order), words, 'the word "{}" is not among the 1-grams')
+            spellings = map(words.string, range(len(lines)))
+            ids = np.array([self.ids.setdefault(w, len(self.ids)) for w in spellings], np.int32)
+        else:
+            ids = self.index.find(words)
+            self.reject(ids < 0, at.repeat(order), words, 'the word "{}" is not among the 1-grams')
         return Section(ids.reshape(-1, order), log_probs, log_backoffs, at)
 
-    def parse_logs(self, fields: np.ndarray, numbers: np.ndarray, name: str) -> np.ndarray:
+    def parse_logs(self, fields: Fields, numbers: np.ndarray, name: str, limit: int) -> np.ndarray:
         """Natural logs from fields in base 10."""
-        try:
-            log10s = fields.astype(np.float64)
-        except ValueError:
-            log10s = np.array([number_or_nan(field) for field in fields])
-        self.reject(~(log10s < np.inf), numbers, fields, name + ' "{}" is not a number')
-        self.reject(log10s > 99, numbers, fields, name + " {} is too large")
+        log10s = fields.numbers()
+        self.reject(np.isnan(log10s), numbers, fields, name + ' "{}" is not a number')
+        self.reject(log10s > limit, numbers, fields, f"{name} {{}} is above {limit}")
         return np.where(log10s < -1e30, LOG_ZERO, log10s * LN_10).astype(np.float32)
 
-    def reject(self, bad: np.ndarray, numbers: np.ndarray, values: np.ndarray, cause: str) -> None:
-        """Raise for the first item that is `bad`, with its line and its value."""
+    def reject(self, bad: np.ndarray, numbers: np.ndarray, fields: Fields, cause: str) -> None:
+        """Raise for the first field that is `bad`, with its line and its text."""
         if bad.any():
-            value = values[bad.argmax()]
-            shown = value.decode()[:60] if isinstance(value, bytes) else value
-            raise self.error(numbers[bad.argmax()], cause.format(shown))
+            first = int(bad.argmax())
+            raise self.error(numbers[first], cause.format(fields.string(first)[:60]))
+
+    @cached_property
+    def index(self) -> WordIndex:
+        """First used when the 1-grams are all read."""
+        return WordIndex(list(self.ids))
 
     def words(self) -> list[str]:
         """The vocabulary, with markers such as `<UNK>` in their usual letter case."""
-        words = [word.decode() for word in self.ids]
+        words = list(self.ids)
         for marker in MARKERS:
             if marker not in words and marker.upper() in words:
                 words[words.index(marker.upper())] = marker
@@ -185,13 +180,6 @@ class ArpaReader:
             if marker not in words:
                 raise InputError(f"{self.path}: {marker} is not among the 1-grams")
         return words
-
-
-def number_or_nan(field: bytes) -> float:
-    try:
-        return float(field)
-    except ValueError:
-        return math.nan
 
 
 def join(sections: list[Section]) -> Section:

@@ -10,7 +10,8 @@ from asr.lm.ngram import BOS, EOS, MARKERS, UNK
 from asr.progress import track
 from asr.text.normalise import normalise
 
-WORD = re.compile(r"\S+", re.ASCII)  # as in an ARPA file, a no-break space divides nothing
+# As in an ARPA file, only ASCII white space divides words: a no-break space may lie inside one.
+WORD = re.compile(r"\S(?:[^\t-\r ]*\S)?")
 
 
 def read_sentences(

@@ -7,7 +7,6 @@ import pytest
 READ_BY_KENLM = [f"arpa/kenlm/{name}.arpa" for name in ("test", "test_nounk", "toy0", "toy1")]
 REFUSED_BY_KENLM = [
     "arpa/kaldi/0.1k_3gram_unpruned.arpa",
-    "arpa/kaldi/input.arpa",
     "pocketsphinx/100.lm.gz",
     "sphinx4/hellongram.trigram.lm",
 ]
@@ -26,10 +25,7 @@ def text_for(model):
 
 def kenlm_figures(path, sentences):
     """Perplexity including and excluding OOVs, and the number of OOVs."""
-    kenlm = pytest.importorskip("kenlm")
-    config = kenlm.Config()
-    config.probing_multiplier = 4  # room for the suffixes that a tiny pruned file lacks
-    model = kenlm.Model(str(path), config)
+    model = pytest.importorskip("kenlm").Model(str(path))
     scores = [score for words in sentences for score in model.full_scores(" ".join(words))]
     known = [log10_prob for log10_prob, _, oov in scores if not oov]
     including = 10 ** -(sum(score[0] for score in scores) / len(scores))

@@ -98,7 +98,7 @@ def test_other_ways_to_save_a_file_give_the_same_model(read, old, new):
         ("-0.25", "nan", ', line 9: log probability "nan" is not a number'),
         ("-0.25", "0.25", ", line 9: log probability 0.25 is above 0"),
         ("-0.75", "x", ', line 9: back-off weight "x" is not a number'),
-        ("-0.75", "1e50", ", line 9: back-off weight 1e50 is too large"),
+        ("-0.75", "1e50", ", line 9: back-off weight 1e50 is above 99"),
         ("<s> café", "<s>", ", line 13: expected a log probability, 2 word(s)"),
         ("<s> café", "<s> café 0 0", ", line 13: expected a log probability, 2 word(s)"),
         ("<s> café", "<s> tea", ', line 13: the word "tea" is not among the 1-grams'),
@@ -130,3 +130,10 @@ def test_missing_histories_and_suffixes_change_no_score(read, seed):
         assert perplexity(model, [sentence], as_is=True).log_prob == pytest.approx(
             expected, abs=1e-4
         )
+
+
+@pytest.mark.parametrize("name", ["input", "missing_backoffs", "unused_backoffs"])
+def test_kaldis_files_with_gaps_give_their_listed_scores(data, name):
+    model = read_arpa(data / f"formats/arpa/kaldi/{name}.arpa")
+    log10_prob = perplexity(model, [["a", "b"]]).log_prob / np.log(10)
+    assert log10_prob == pytest.approx(-1.30490 - 0.34958 - 0.23940)

@@ -5,7 +5,7 @@ import pytest
 from lm.slow import KneserNey, random_text
 
 from asr.errors import InputError
-from asr.lm import BOS, estimate
+from asr.lm import BOS, estimate, read_arpa
 
 TINY = [[["a"]], [["a", "a", "a"]] * 5, [["a", "b"], [], ["b"]]]
 
@@ -61,8 +61,6 @@ def test_every_history_sums_to_one(text, min_counts):
 
 
 def test_estimates_what_kenlm_estimated_for_its_toy_model(data):
-    from asr.lm import read_arpa
-
     theirs = read_arpa(data / "formats/arpa/kenlm/toy0.arpa")
     ours = estimate([list("aaba"), list("baab")], 3)
     assert listed(ours) == listed(theirs)

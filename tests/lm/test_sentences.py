@@ -39,3 +39,8 @@ def test_bad_files_are_named(tmp_path, reader, content, message):
     (tmp_path / "a.txt").write_bytes(content)
     with pytest.raises(InputError, match=message):
         list(reader(tmp_path / "a.txt"))
+
+
+def test_a_no_break_space_is_kept_only_inside_a_word(tmp_path):
+    (tmp_path / "a").write_text("1\xa0000 \xa0 b\xa0 c", encoding="utf-8")
+    assert list(read_sentences(tmp_path / "a", as_is=True)) == [["1\xa0000", "b", "c"]]
