@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -14,6 +14,8 @@ from asr.scoring.words import Choice, Words
 
 T = TypeVar("T")
 Channel = tuple[str, str]  # recording and channel, in lower case
+
+MAX_STEP_BACK = 1.0  # seconds
 
 _TIME = r"[-+]?[\d.]+(?:e[-+]?\d+)?"
 _SHAPES = {
@@ -52,7 +54,14 @@ def detect_format(path: PathLike) -> str:
     lines = [line for _, line in islice(_lines(path), 200)]
     fits = {name: sum(map(bool, map(shape.fullmatch, lines))) for name, shape in _SHAPES.items()}
     best = max(fits, key=fits.__getitem__)
-    return best if lines and 2 * fits[best] >= len(lines) else "kaldi"
+    if lines and 2 * fits[best] >= len(lines):
+        return best
+    if lines and all(re.match(r'\S*[,;"]', line) for line in lines):
+        raise InputError(
+            f"{path}: looks like CSV or JSON; write each line as an id, a space and the words, "
+            "or name the format if the ids hold this punctuation"
+        )
+    return "kaldi"
 
 
 def read_kaldi(path: PathLike) -> dict[str, Words]:
@@ -83,14 +92,23 @@ def read_stm(path: PathLike) -> dict[Channel, list[Segment]]:
 
 
 def read_ctm(path: PathLike) -> dict[Channel, list[TimedWord]]:
-    """Lines of `recording channel start duration word [confidence]`, sorted by start."""
+    """Lines of `recording channel start duration word [confidence]`, in spoken order."""
     reader = _CtmReader()
     opened = 0
     for number, outside in _parsed(path, "ctm", reader.add_line):
         opened = 0 if outside else opened or number
     if opened:
         raise _error(path, opened, "ctm", "<ALT_BEGIN> has no <ALT_END>")
-    return {key: sorted(words, key=lambda w: w.start) for key, words in reader.channels.items()}
+    return {key: _spoken_order(words) for key, words in reader.channels.items()}
+
+
+def _spoken_order(words: list[TimedWord]) -> list[TimedWord]:
+    """Trust the file's order over slightly inexact times, as sclite does, but sort a jumble."""
+    latest = accumulate((word.start for word in words), max)
+    jumbled = any(
+        word.start < time - MAX_STEP_BACK for word, time in zip(words, latest, strict=True)
+    )
+    return sorted(words, key=lambda word: word.start) if jumbled else words
 
 
 class _CtmReader:
@@ -139,8 +157,6 @@ def _timed_word(fields: list[str]) -> TimedWord:
 
 def _kaldi_line(line: str) -> tuple[str, Words]:
     name, *words = split_words(line)
-    if "," in name or ";" in name or '"' in name:
-        raise InputError(f"expected an id, a space and the words, but the line starts with {name}")
     return name, words
 
 

@@ -59,14 +59,18 @@ def parse_words(text: str) -> Words:
     """The words of a trn or stm transcript."""
     if not _MARKUP.search(text):
         return split_words(text)
-    builder, position = WordsBuilder(), 0
+    builder, position, last = WordsBuilder(), 0, ""
     marks = {"{": builder.open_choice, "/": builder.next_branch, "}": builder.close_choice}
     while piece := (_PIECE_IN_CHOICE if builder.depth else _PIECE).search(text, position):
         position = piece.end()
         if piece[0] in marks and (builder.depth or piece[0] != "/"):
+            if builder.depth and last in ("{", "/") and piece[0] != "{":
+                # sclite drops such a branch, which is seldom what its writer meant.
+                raise InputError('an alternation has an empty branch; write "@" for no word')
             marks[piece[0]]()
         else:
             builder.add(parse_word(piece[0]))
+        last = piece[0]
     return builder.finish()
 
 

@@ -12,6 +12,7 @@ EMPTY, JOIN = -1, -2  # the labels of places that hold no word
 EMPTY_COST = np.float32(0.001)
 NEVER = np.float32(np.inf)
 DIAGONAL, LEFT, UP, OTHER_LEFT, OTHER_UP = range(5)
+Step = tuple[np.float32, int]  # a cost and a move
 
 
 class Network(NamedTuple):
@@ -68,8 +69,8 @@ def _network(words: Words, labels: Labels, gap: int) -> tuple[Network, list[str]
 
 
 @njit(cache=True)
-def _cheaper(first: tuple[float, int], second: tuple[float, int]) -> tuple[float, int]:
-    """The cheaper of two (cost, move). The first wins a tie."""
+def _cheaper(first: Step, second: Step) -> Step:
+    """The first wins a tie."""
     return second if second[0] < first[0] else first
 
 

@@ -142,7 +142,7 @@ class Report:
         confidence: float = 0.95,
         *,
         over_speakers: bool = False,
-        resamples: int = 2000,
+        resamples: int = 1000,
         seed: int = 0,
     ) -> tuple[float, float]:
         """Bootstrap bounds on the WER, drawing utterances or whole speakers."""
@@ -153,7 +153,7 @@ class Report:
         confidence: float = 0.95,
         *,
         over_speakers: bool = False,
-        resamples: int = 2000,
+        resamples: int = 1000,
         seed: int = 0,
     ) -> tuple[float, float]:
         """Bootstrap bounds on the correct rate, as `wer_interval` gives them for the WER."""

@@ -4,7 +4,6 @@ import string
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 
 Fold = Callable[[str], str]
 
@@ -42,9 +41,12 @@ class Labels(dict[str, int]):
 def rewrite(words: Words, convert: Callable[[str], list[str]]) -> Words:
     """Pass each run of plain words through `convert`, inside choices too."""
     result: list[str | Choice] = []
-    for choice, run in groupby(words, lambda word: word if isinstance(word, Choice) else None):
-        if choice is None:
-            result += convert(" ".join(map(str, run)))
+    run: list[str] = []
+    for word in words:
+        if isinstance(word, str):
+            run.append(word)
         else:
-            result += [Choice(tuple(rewrite(b, convert) for b in choice.branches)) for _ in run]
-    return result
+            result += convert(" ".join(run))
+            result.append(Choice(tuple(rewrite(branch, convert) for branch in word.branches)))
+            run = []
+    return [*result, *convert(" ".join(run))]

@@ -42,7 +42,6 @@ def sclite(ref, hyp):
         ("csrnab.ref", "csrnab.hyp", "test1"),
         ("lvc_ref.stm", "lvc_hyp.ctm", "test3"),
         ("lvc_refe.stm", "lvc_hyp.ctm", "test3a"),
-        ("tima_ref.ctm", "tima_hyp.ctm", "test13"),
         ("test.cantonese.stm", "test.cantonese.ctm", "test15_a"),
         ("test.vietnamese.ref.trn", "test.vietnamese.hyp.trn", "test17"),
     ],
@@ -76,6 +75,13 @@ def test_each_utterance_of_its_test_files_has_its_counts(data, ref, hyp):
     files = data / "formats/sclite" / ref, data / "formats/sclite" / hyp
     report = score(*read_transcripts(*files), case="ascii")
     assert sorted(our_scores(report)) == sorted(sclite(*files))
+
+
+def test_ctm_against_ctm_has_the_totals_of_sclite_2_4(data):
+    """The published result, test13, differs from what the program itself gives."""
+    folder = data / "formats/sclite"
+    report = score(*read_transcripts(folder / "tima_ref.ctm", folder / "tima_hyp.ctm"))
+    assert counts(report) == (563, 256, 104, 49)
 
 
 def random_text(rng, choices, most=14):
