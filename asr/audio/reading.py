@@ -23,6 +23,7 @@ AUDIO_SUFFIXES = frozenset(
     | {".m4a", ".mp4", ".aac", ".webm", ".wma", ".amr"}
 )
 BLOCK = 1 << 20  # frames read at once, so that a wrong length in a header allocates nothing
+UNKNOWN_LENGTH = 2**63 - 1  # libsndfile's count for a FLAC file that was written to a pipe
 OVERSHOOT = 2.0  # lossy codecs pass 1 a little; beyond this peak, floats are on another scale
 
 
@@ -35,7 +36,9 @@ class AudioInfo(NamedTuple):
 def audio_info(source: PathLike | BinaryIO) -> AudioInfo:
     """What the header says. Raises `InputError` for unreadable or empty audio."""
     with _opened(source) as sound:
-        return AudioInfo(sound.samplerate, sound.frames, sound.channels)
+        known = sound.frames != UNKNOWN_LENGTH
+        frames = sound.frames if known else sum(map(len, _blocks(sound, UNKNOWN_LENGTH)))
+        return AudioInfo(sound.samplerate, frames, sound.channels)
 
 
 def read_audio(
@@ -59,11 +62,10 @@ def read_audio(
         if first:
             sound.seek(first)
         wanted = round(min(duration * sound.samplerate, sound.frames - first))
-        blocks = [np.empty(0, np.float32)]
-        while wanted > 0 and len(block := sound.read(min(wanted, BLOCK), "float32", True)):
-            wanted -= len(block)
-            blocks.append(_mix(block[:, list(channels)] if channels else block))
-        return conform(np.concatenate(blocks), sound.samplerate, rate, _name(source))
+        columns = list(channels) if 0 < len(channels) < sound.channels else slice(None)
+        blocks = [_mix(block[:, columns]) for block in _blocks(sound, wanted)]
+        samples = blocks[0] if len(blocks) == 1 else np.concatenate([np.empty(0, "f4"), *blocks])
+        return conform(samples, sound.samplerate, rate, _name(source))
 
 
 def conform(samples: np.ndarray, from_rate: int, rate: int, name: str) -> np.ndarray:
@@ -80,6 +82,13 @@ def conform(samples: np.ndarray, from_rate: int, rate: int, name: str) -> np.nda
     if not len(samples):
         raise InputError(f"{name}: the audio is empty")
     return samples if from_rate == rate and peak <= 1 else samples.clip(-1, 1, out=samples)
+
+
+def _blocks(sound: "SoundFile", wanted: int) -> Iterator[np.ndarray]:
+    """float32[frames, channels] from the present position, up to `wanted` frames in all."""
+    while wanted > 0 and len(block := sound.read(min(wanted, BLOCK), "float32", always_2d=True)):
+        wanted -= len(block)
+        yield block
 
 
 def _mix(block: np.ndarray) -> np.ndarray:
@@ -114,6 +123,9 @@ def _opened(source: PathLike | BinaryIO) -> Iterator["SoundFile"]:
             else:
                 handle = source
             sound = stack.enter_context(soundfile.SoundFile(handle, **layout))
+            # Otherwise soundfile seeks after every read, which is slow in FLAC, upsets the MP3
+            # decoder, and fails at the end of a file of unknown length. `seek` still works.
+            sound.seekable = lambda: False
             if not sound.frames:
                 raise InputError(f"{name}: the audio is empty")
             yield sound
