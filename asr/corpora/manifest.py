@@ -6,12 +6,15 @@ decoding a short file. Lhotse loads the audio that is more than a span of one fi
 
 import gzip
 import json
+import math
 import re
 import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, pairwise
 from pathlib import Path
+from typing import Any
 
 from asr.corpora.storage import (
     Audio,
@@ -129,33 +132,38 @@ def _cut_utterances(
     if "tracks" in cut:
         yield from _track_utterances(cut, place, folders, allow)
         return
+    if not {"recording", "supervisions"} & cut.keys():
+        raise InputError(f"{place}: not a Lhotse cut, recording or supervision")
     recording: Record | str = f"{place}: the cut has no audio"
     name = cut["id"]
-    if "duration" not in cut or not {"recording", "supervisions", "type"} & cut.keys():
-        raise KeyError("recording")
     if cut.get("recording"):
         recording = _admit(cut["recording"], place, folders, allow)
         name = cut["recording"]["id"]
     for supervision in cut.get("supervisions") or [cut | {"start": 0}]:
         # A supervision may reach beyond its cut, and its text covers all of it.
-        span = {"start": round(cut.get("start", 0) + supervision["start"], 8)}
+        span = {"start": round(float(cut.get("start", 0)) + float(supervision["start"]), 8)}
         yield _utterance({"channel": cut.get("channel")} | supervision | span, recording, name)
 
 
 def _track_utterances(
     cut: Record, place: str, folders: list[Path], allow: bool
 ) -> Iterator[Utterance]:
-    """The utterances of a padded, joined or mixed cut, each from its own recording."""
-    tracks = [track["cut"] for track in cut["tracks"]]
-    spoken = [track for track in tracks if track.get("supervisions") or "tracks" in track]
-    for track in spoken or [track for track in tracks if track.get("recording")]:
-        yield from _cut_utterances(track, place, folders, allow)
+    """The utterances of a padded or joined cut, each from its own recording."""
+    tracks = [track for track in cut["tracks"] if track.get("type") != "PaddingCut"]
+    spans = sorted((t.get("offset", 0), t["cut"].get("duration", math.inf)) for t in tracks)
+    mixed = any(start + length > later + 1e-3 for (start, length), (later, _) in pairwise(spans))
+    mixture = NoAudio(f"{place}: the cut mixes recordings; render it with CutSet.save_audios")
+    spoken = [track for track in tracks if track["cut"].get("supervisions")]
+    for track in spoken or tracks:
+        for utterance in _cut_utterances(track["cut"], place, folders, allow):
+            yield replace(utterance, audio=mixture) if mixed else utterance
 
 
 def _utterance(supervision: Record, recording: Record | str, name: object) -> Utterance:
     """`recording` is the cause where there is none."""
     channel = supervision.get("channel")
-    channels = (channel,) if isinstance(channel, int) else tuple(channel or ())
+    listed = channel if isinstance(channel, list) else [] if channel is None else [channel]
+    channels = tuple(map(int, listed))
     audio = NoAudio(recording) if isinstance(recording, str) else _audio(recording, channels)
     speaker, text = supervision.get("speaker"), supervision.get("text")
     return Utterance(
@@ -176,7 +184,7 @@ def _audio(recording: Record, channels: tuple[int, ...]) -> Audio:
     for source in sources if not recording.get("transforms") else ():
         kind = {"file": AudioFile, "command": AudioCommand}.get(source["type"])
         if kind and set(channels) <= set(source["channels"]):
-            return kind(source["source"], channels, tuple(source["channels"]))
+            return kind(source["source"], channels, tuple(map(int, source["channels"])))
     return LhotseAudio(recording, channels)
 
 
@@ -201,7 +209,7 @@ def _runs_shell(part: object, by_lhotse: bool = False) -> bool:
         sphere = by_lhotse and ".sph" in source.lower() and shlex.quote(source) != source
         if part.get("type") == "command" or source.startswith("pipe:") or sphere:
             return True
-    by_lhotse = by_lhotse or bool(part.get("transforms")) or len(part.get("sources", ())) > 1
+    by_lhotse |= bool(part.get("transforms")) or len(part.get("sources", ())) > 1
     return any(
         _runs_shell(value, by_lhotse) for value in part.values() if not isinstance(value, str)
     )
@@ -238,7 +246,7 @@ def _parse(path: Path) -> Iterator[tuple[str, object]]:
     yield from ((f"{path}, item {number}", item) for number, item in enumerate(items, 1))
 
 
-def _loads(text: str, place: str) -> list[object] | Record:
+def _loads(text: str, place: str) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:

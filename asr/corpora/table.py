@@ -57,33 +57,42 @@ def _read_rows(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
     with reading(path), open(path, encoding="utf-8-sig") as file:
         lines = [(number, line) for number, line in enumerate(file, 1) if line.strip()]
     separator, columns, body = _find_header(path, lines)
-    # Most TSV writers quote nothing, so there a quotation mark that opens a text is just text.
-    quoted = separator != "\t" or not any(_opens_unquoted(line) for _, line in body)
-    reader = csv.reader(
-        (line for _, line in body),
-        delimiter=separator,
-        skipinitialspace=True,
-        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-    )
-    while (first := reader.line_num) < len(body):
-        place = f"{path}, line {body[first][0]}"
-        try:
-            cells = next(reader)
-        except csv.Error as error:
-            raise InputError(f"{place}: {error}; is a quotation mark not closed?") from None
-        if any(_names_audio(line, separator) for _, line in body[first + 1 : reader.line_num]):
-            raise InputError(f"{place}: a quotation mark is not closed")
+    try:
+        records = list(_split_quoted(path, body, separator))
+    except InputError:
+        if separator != "\t":
+            raise
+        # Most TSV writers quote nothing, so there a quotation mark that opens a text is just text.
+        records = [((number, line), _cells(line, separator)) for number, line in body]
+    for (number, line), cells in records:
+        place = f"{path}, line {number}"
         if any(cell.strip() for cell in cells[len(columns) :]):
             if columns[-1] != "text":
                 raise InputError(
                     f"{place}: {len(cells)} cells under {len(columns)} headings; "
                     f"put quotation marks around a text that holds {separator!r}"
                 )
-            cells[len(columns) - 1 :] = [_rest(body[first][1], separator, len(columns) - 1)]
+            cells[len(columns) - 1 :] = [_rest(line, separator, len(columns) - 1)]
         cells += [""] * (len(columns) - len(cells))
         row = {column: cell.strip() for column, cell in zip(columns, cells, strict=False) if column}
         if any(row.values()) and not _is_remark(row, columns):
             yield place, row
+
+
+def _split_quoted(path: Path, body: list[Line], separator: str) -> Iterator[tuple[Line, list[str]]]:
+    """Each row's first line and its cells. A quoted cell may hold line breaks, but not a row."""
+    lines = [line for _, line in body]
+    reader = csv.reader([*lines, "\n"], delimiter=separator, skipinitialspace=True)
+    while (first := reader.line_num) < len(body):
+        unclosed = InputError(f"{path}, line {body[first][0]}: a quotation mark is not closed")
+        try:
+            cells = next(reader)
+        except csv.Error:
+            raise unclosed from None
+        swallowed = lines[first + 1 : reader.line_num]
+        if reader.line_num > len(body) or any(_is_row(line, separator) for line in swallowed):
+            raise unclosed
+        yield body[first], cells
 
 
 def _is_remark(row: dict[str, str], columns: list[str]) -> bool:
@@ -99,28 +108,20 @@ def _rest(line: str, separator: str, cells: int) -> str:
     return re.sub(rf"^(?:{cell}){{{cells}}}", "", line)
 
 
-def _opens_unquoted(line: str) -> bool:
-    cells = (cell.strip() for cell in line.split("\t"))
-    return any(cell[:1] == '"' and '"' in cell[1:].replace('""', "")[:-1] for cell in cells)
-
-
 def _find_header(path: Path, lines: list[Line]) -> tuple[str, list[str], list[Line]]:
     """The separator, what each column holds ("" for one to ignore), and the lines of data."""
     for index, (number, line) in enumerate(lines[:TITLE_LINES]):
-        splits = [(separator, _cells(line, separator)) for separator in SEPARATORS]
-        for separator, cells in splits:
+        for separator in SEPARATORS:
+            cells = _cells(line, separator)
             columns = [_column(cell) for cell in cells]
             if "audio" in columns and not any(map(_is_audio, cells)):
                 _check_header(f"{path}, line {number}", cells, columns)
                 return separator, columns, lines[index + 1 :]
-        for separator, cells in splits:
-            if _is_audio(cells[0]):
-                if len(cells) > 2 and not all(
-                    cell[:1] == " " for cell in line.split(separator)[2:]
-                ):
-                    break
-                if index == 0:
-                    return separator, ["audio", "text"], lines
+    for separator in SEPARATORS if lines else "":
+        # With no header, only a path and a text can be told apart. Commas in prose have a space.
+        audio, *rest = lines[0][1].split(separator)
+        if _is_audio(audio.strip().strip('"')) and all(cell[:1] == " " for cell in rest[1:]):
+            return separator, ["audio", "text"], lines
     raise InputError(
         f'{path}: found no header with an "audio" column. A table needs a first line such as '
         '"audio,text", with "id" and "speaker" if it has them'
@@ -147,8 +148,9 @@ def _column(heading: str) -> str:
 
 
 def _is_audio(cell: str) -> bool:
-    return "." + cell.rpartition(".")[2].lower() in AUDIO_SUFFIXES and "." in cell
+    return cell.lower().endswith(tuple(AUDIO_SUFFIXES))
 
 
-def _names_audio(line: str, separator: str) -> bool:
-    return any(map(_is_audio, _cells(line, separator)))
+def _is_row(line: str, separator: str) -> bool:
+    """Whether the line names audio. After a quotation mark, that may be its own row's."""
+    return any(map(_is_audio, _cells(line.partition('"')[0] or line, separator)))

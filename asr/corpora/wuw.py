@@ -20,10 +20,11 @@ _CLEANING = [
         (r"[_()+*^%@]", " "),
         (r"(?<!\S)-\w\S*|\S*\w-(?![\w-])", " "),  # cut words
         (r"(?i)th ?ink[ -]*engine", "ThinkEngine"),
-        (r"(?i)wild[ -]+fire", "Wildfire"),
+        (r"(?i)wild[ -]+fire|wildifre", "Wildfire"),
+        (r"(?i)oper-rator|opaarator", "Operator"),
         (r"(?i)\bonward\b", "Onword"),
-        (r"(?<=[a-z])(?=Operator|ThinkEngine|Onword|Wildfire|Voyager)", " "),  # a lost space
-        (r"(?<=Operator)(?=[a-z]{2})", " "),
+        (r"(?i)(?<=[a-z])(?=Operator|ThinkEngine|Onword|Wildfire|Voyager)", " "),  # a lost space
+        (r"(?i)(?<=Operator)(?=[a-z]{2})", " "),
     ]
 ]
 
@@ -44,8 +45,8 @@ def list_wuw(folder: Path, part: str) -> Iterator[Listed]:
 
 
 def clean_transcript(written: str) -> str | None:
-    """The whole words of a transcript, or None where the transcriber passed over the file."""
-    if written.strip() in ("", "[[skip]]"):
+    """The whole words of a transcript, or None where the transcriber gave up on the file."""
+    if written.strip() in ("", "[[skip]]", "(( ))"):
         return None
     for pattern, replacement in _CLEANING:
         written = pattern.sub(replacement, written)
