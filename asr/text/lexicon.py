@@ -18,11 +18,13 @@ if TYPE_CHECKING:
     from asr.text.spelling import SpellingModel
 
 # Latin letters that Unicode does not write as a plainer letter and an accent.
-PLAIN_LETTERS = dict(zip("ßæœøłđðþıħ", "ss ae oe o l d th th i h".split(), strict=True))  # noqa: SIM905
+PLAIN_LETTERS = {"ß": "ss", "æ": "ae", "œ": "oe", "ð": "th", "þ": "th"}
+PLAIN_LETTERS |= {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "ħ": "h"}
 
 _COMMENT = re.compile(r"^;;;.*|(?:^|\s)#(?:\d*\s.*|\d*$)")
 _VARIANT = re.compile(r"\(\d+\)$")
 _DECIMAL = re.compile(r"[-+]?(?:\d*[.,]\d+(?:e[-+]?\d+)?|\d+e[-+]\d+|\d+\.)", re.IGNORECASE)
+_QUOTED_CELL = re.compile(r'(?<![^\t])"([^"\t]*)"(?![^\t])')
 _SEPARATED = re.compile(r'[^\W\d]"?[,;|]')
 
 
@@ -144,11 +146,13 @@ def _read_entries(path: PathLike) -> Iterator[tuple[int, str, Pronunciation]]:
     # Some phone sets use digits, so a whole number is a probability only in a file that has them.
     seconds = {fields[1] for _, fields in rows if len(fields) > 1}
     weighted = seconds == {"1"} or any(map(_DECIMAL.fullmatch, seconds))
+    # Such a file may still have lines without one. They go straight on to a phone.
+    phones = {phone for _, fields in rows for phone in fields[2:]} if weighted else set()
     for number, (written, *rest) in rows:
         if not written.isalpha() and _SEPARATED.search(written):
             raise InputError(f"{path}, line {number}: put a space or a tab after the word")
         probability = 1.0
-        if weighted and rest and re.match(r"[-+.,]?\d", rest[0]):
+        if weighted and rest and (rest[0] not in phones or rest[0][0].isdigit()):
             probability = _probability(rest.pop(0), f"{path}, line {number}")
             while rest and _DECIMAL.fullmatch(rest[0]):  # the silence terms of lexiconp_silprob
                 rest.pop(0)
@@ -161,6 +165,8 @@ def _read_entries(path: PathLike) -> Iterator[tuple[int, str, Pronunciation]]:
 def _split(line: str) -> list[str]:
     if "#" in line or line.startswith(";"):
         line = _COMMENT.sub("", line)
+    if '"' in line:
+        line = _QUOTED_CELL.sub(r"\1", line)
     head, tab, rest = line.partition("\t")
     if tab and " " in rest.strip() and not _DECIMAL.search(head):
         return [head.strip(), *rest.split()]  # the tab ends the entry, which may be a phrase

@@ -1,5 +1,6 @@
 """The one normaliser, for transcripts, language-model text, lexicons and word lists."""
 
+import html
 import re
 import unicodedata
 from collections.abc import Callable
@@ -10,6 +11,7 @@ APOSTROPHES = "'’‘‛ʼ`´′＇"
 TITLES = {"mr": "mister", "mrs": "missus"}  # "dr" and "st" can each be read in two ways
 MARKER = re.compile(r"<[^\s<>]+>|\[[^\[\]]*\]|\{[^{}]*\}")
 
+_ENTITY = re.compile(r"&#?\w{1,10};")
 _NOT_PLAIN = re.compile(r"[^a-z'\s]").search
 _LOOSE_APOSTROPHES = re.compile(r"'(?:'+|(?!\S)|(?<!\S'))")
 
@@ -37,6 +39,8 @@ def fold(text: str) -> str:
 
 
 def _split(text: str) -> list[str]:
+    if "&" in text:
+        text = _ENTITY.sub(lambda entity: html.unescape(entity[0].lower()), text)
     spoken = spell_numbers(MARKER.sub(" ", fold(text))).replace("&", " and ")
     return _LOOSE_APOSTROPHES.sub(" ", spoken.translate(_WORD_CHARACTERS)).split()
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 
 LONGEST_NUMBER = 15  # digits; a longer run is a code, and is read digit by digit
 YEARS = range(1100, 2100)
@@ -11,12 +11,13 @@ CURRENCIES = {  # one unit, several, one hundredth, several
     "£": ("pound", "pounds", "penny", "pence"),
     "€": ("euro", "euros", "cent", "cents"),
 }
+SCALES = {"k": "thousand", "m": "million", "bn": "billion"}  # after an amount of money
 
 _DIGIT = re.compile(r"\d").search
 _INTEGER = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)"
 _NUMBER = rf"(?:{_INTEGER}(?:\.\d+)*|(?<![\w.])\.\d+)"
 _SIGN = f"[{''.join(CURRENCIES)}]"
-_SCALE = r"\s+(?:thousand|million|billion|trillion)\b"
+_SCALE = rf"\s+(?:thousand|million|billion|trillion)\b|(?:{'|'.join(SCALES)})\b"
 
 
 def spell_numbers(text: str) -> str:
@@ -24,12 +25,12 @@ def spell_numbers(text: str) -> str:
     for pattern, say in _RULES:
         if not _DIGIT(text):
             break
-        text = _replace(pattern, say, text)
+        text = pattern.sub(partial(_spoken, say), text)
     return text
 
 
-def _replace(pattern: re.Pattern[str], say: Callable[..., str], text: str) -> str:
-    return pattern.sub(lambda match: f" {say(*match.groups())} ", text)
+def _spoken(say: Callable[..., str], match: re.Match[str]) -> str:
+    return f" {say(*match.groups())} "
 
 
 @lru_cache(maxsize=10_000)
@@ -64,8 +65,10 @@ def _year_or_quantity(written: str) -> str:
 def _money(sign: str, amount: str, scale: str | None = None) -> str:
     unit, units, hundredth, hundredths = CURRENCIES[sign]
     whole, _, cents = amount.partition(".")
-    if scale or len(cents) != 2:
-        return f"{_quantity(amount)}{scale or ''} {unit if amount == '1' and not scale else units}"
+    if scale:
+        return f"{_quantity(amount)} {SCALES.get(scale, scale)} {units}"
+    if len(cents) != 2:
+        return f"{_quantity(amount)} {unit if amount == '1' else units}"
     small = f"{_words(int(cents))} {hundredth if int(cents) == 1 else hundredths}"
     if int(cents) and not whole.strip("0"):
         return small
@@ -90,12 +93,14 @@ def _plural(written: str) -> str:
     return re.sub("(?<=x)$", "e", re.sub("y$", "ie", _year_or_quantity(written))) + "s"
 
 
+# In order: each rule's groups go to its function, and what it takes is hidden from the later ones.
 _PATTERNS: list[tuple[str, Callable[..., str]]] = [
     (rf"(?<![^\s(])[-−](?={_SIGN}?\.?\d)", lambda: "minus"),
     (rf"({_SIGN}) ?({_NUMBER})({_SCALE})?", _money),
     (rf"({_NUMBER}) ?({_SIGN})", lambda amount, sign: _money(sign, amount)),
     (rf"({_NUMBER}) ?%", lambda amount: f"{_quantity(amount)} percent"),
-    (r"(?<![\d:])([01]?\d|2[0-4]):([0-5]\d)(?!:?\d)( ?[ap]\.?m\b)?", _time),
+    (r"(?<=\d) ?([ap])\.?m\b", lambda half: f"{half} m"),
+    (r"(?<![\d:])([01]?\d|2[0-4]):([0-5]\d)(?!:?\d)( [ap] m )?", _time),
     (r"(?<=\d) +(?=\d\N{FRACTION SLASH}\d)", lambda: "and"),
     (r"(\d{1,3})\N{FRACTION SLASH}(\d{1,3})", _fraction),
     (rf"({_INTEGER})(?:st|nd|rd|th)\b", lambda written: _integer(written, "ordinal")),
