@@ -40,10 +40,11 @@ def reading(path: PathLike) -> Iterator[None]:
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a temporary name for a file or folder, which becomes `path` if the block succeeds."""
-    target = Path(path).resolve()
+    target = Path(path)
     if target.exists() and not (target.is_file() or target.is_dir()):
-        yield Path(path)  # a pipe or a device, such as /dev/stdout
+        yield target  # a pipe or a device, such as /dev/stdout
         return
+    target = target.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     temporary = target.with_name(f".{uuid.uuid4().hex[:8]}.{target.name}")
     try:

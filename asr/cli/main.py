@@ -1,11 +1,11 @@
 """The entry point: gathers the commands, and turns bad input into one line and an exit code."""
 
-import importlib
 import logging
 import sys
 
 import typer
 
+from asr.cli import decode, graph, lm, score, train
 from asr.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -16,14 +16,12 @@ def describe() -> None:
     """Train, run and score a speech recogniser."""
 
 
-try:
-    app.add_typer(importlib.import_module("asr.cli.lm").app, name="lm")
-except ModuleNotFoundError:
-    pass
-try:
-    app.command()(importlib.import_module("asr.cli.score").score)
-except ModuleNotFoundError:
-    pass
+app.command()(decode.transcribe)
+app.command()(train.train)
+app.command()(decode.decode)
+app.command()(score.score)
+app.add_typer(lm.app, name="lm")
+app.add_typer(graph.app, name="graph")
 
 
 def main() -> None:

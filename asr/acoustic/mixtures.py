@@ -1,0 +1,56 @@
+"""Diagonal Gaussian mixtures, one for each score column."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+
+ABSENT = -1e10  # the log weight of an unused component; finite, so that products stay defined
+CPU_BLOCK = 1 << 17  # Gaussians × frames evaluated at once, to stay in a core's cache
+GPU_BLOCK = 1 << 26
+
+
+def expand(features: torch.Tensor) -> torch.Tensor:
+    """[..., size] → [..., 2·size + 1]: (x, x², 1), in which a log density is linear."""
+    return torch.cat([features, features * features, torch.ones_like(features[..., :1])], dim=-1)
+
+
+@dataclass(frozen=True)
+class Mixtures:
+    """Every column has room for as many components. One with too little data leaves some at 0."""
+
+    weights: torch.Tensor  # float32[columns, components]
+    means: torch.Tensor  # float32[columns, components, size]
+    variances: torch.Tensor  # float32[columns, components, size]
+
+    def to(self, device: torch.device | str) -> "Mixtures":
+        return Mixtures(self.weights.to(device), self.means.to(device), self.variances.to(device))
+
+    @cached_property
+    def coefficients(self) -> torch.Tensor:
+        """float32[columns, components, 2·size + 1], c with c · expand(x) = log(w N(x; μ, σ²))."""
+        precisions = 1 / self.variances
+        spread = torch.log(2 * math.pi * self.variances) + self.means**2 * precisions
+        constants = self.weights.log().clamp(min=ABSENT) - spread.sum(-1) / 2
+        return torch.cat([self.means * precisions, -precisions / 2, constants[..., None]], dim=-1)
+
+    def log_probs(self, features: torch.Tensor, columns: torch.Tensor | None = None) -> torch.Tensor:
+        """float32[frames, size] → float32[frames, columns], for all columns or the given ones."""
+        coefficients = self.coefficients if columns is None else self.coefficients[columns]
+        count, components, width = coefficients.shape
+        frames = expand(features.to(coefficients.device))
+        result = frames.new_empty(len(frames), count)
+        block = GPU_BLOCK if frames.is_cuda else CPU_BLOCK
+        frame_step = len(frames) if frames.is_cuda else 256
+        column_step = max(1, block // (components * min(frame_step, len(frames))))
+        for start in range(0, len(frames), frame_step):
+            part = frames[start : start + frame_step].T.contiguous()
+            for first in range(0, count, column_step):
+                rows = coefficients[first : first + column_step].view(-1, width)
+                terms = (rows @ part).view(-1, components, part.shape[1])
+                best = terms.amax(1, keepdim=True)
+                # The clamp changes no float32 sum, and spares exp its slow denormal path.
+                total = terms.sub_(best).clamp_(min=-30).exp_().sum(1).log_().add_(best[:, 0])
+                result[start : start + frame_step, first : first + column_step] = total.T
+        return result

@@ -1,0 +1,86 @@
+"""Phones, their places in a word, and the hidden Markov model of each phone in context."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from asr.acoustic.tree import Tree
+from asr.files import digest
+
+SILENCE = "<sil>"
+STATES = 3
+BEGIN, MIDDLE, END, SINGLE = range(4)
+POSITIONS = 4
+SILENCE_UNIT = SINGLE  # silence is phone 0
+TRANSITION_SCALE = 0.1  # durations are acoustic evidence, so they weigh about as much as frames
+
+
+@dataclass(frozen=True)
+class Topology:
+    """A unit is a phone at a place in its word: `phone * POSITIONS + position`.
+
+    Each unit, between its two neighbours, is a left-to-right chain of states with self-loops.
+    """
+
+    phones: tuple[str, ...]
+    tree: Tree
+    loop_probs: np.ndarray  # float32[columns]
+
+    @classmethod
+    def monophone(cls, phones: Iterable[str]) -> "Topology":
+        names = (SILENCE, *sorted(set(phones) - {SILENCE}))
+        tree = Tree.flat(phone_groups(names), STATES)
+        return cls(names, tree, np.full(tree.size, 0.75, np.float32))
+
+    @cached_property
+    def phone_ids(self) -> dict[str, int]:
+        return {phone: index for index, phone in enumerate(self.phones)}
+
+    @property
+    def size(self) -> int:
+        """The number of score columns."""
+        return len(self.loop_probs)
+
+    @property
+    def loop_costs(self) -> np.ndarray:
+        return -TRANSITION_SCALE * np.log(self.loop_probs)
+
+    @property
+    def exit_costs(self) -> np.ndarray:
+        return -TRANSITION_SCALE * np.log1p(-self.loop_probs)
+
+    @cached_property
+    def digest(self) -> str:
+        """Equal for two models exactly when they can share a graph."""
+        tree = [np.packbits(a).tolist() if a.dtype == bool else a.tolist() for a in self.tree]
+        return digest(self.phones, tree, self.loop_probs.tolist())
+
+    def units(self, phones: Sequence[str]) -> list[int]:
+        """One word's pronunciation as units."""
+        positions = [BEGIN, *[MIDDLE] * (len(phones) - 2), END] if len(phones) > 1 else [SINGLE]
+        ids = self.phone_ids
+        return [ids[phone] * POSITIONS + at for phone, at in zip(phones, positions, strict=True)]
+
+    def columns(self, triphones: np.ndarray) -> np.ndarray:
+        """int[n, 3] units (left, centre, right) → int32[n, STATES] score columns."""
+        return self.tree.columns(contexts_of(triphones))
+
+
+def contexts_of(triphones: np.ndarray) -> np.ndarray:
+    """int[n, 3] units → int[n, 4] contexts as the tree reads them."""
+    phones, positions = np.divmod(triphones, POSITIONS)
+    return np.stack([phones[:, 0], phones[:, 1], positions[:, 1], phones[:, 2]], axis=1)
+
+
+def split_mark(phone: str) -> tuple[str, str]:
+    """Trailing digits mark stress or tone: "AH0" → ("AH", "0")."""
+    base = phone.rstrip("0123456789") or phone
+    return base, phone[len(base) :]
+
+
+def phone_groups(phones: Sequence[str]) -> np.ndarray:
+    """int[phones]. Phones that differ only in their mark form a group and share tree roots."""
+    groups: dict[str, int] = {}
+    return np.array([groups.setdefault(split_mark(phone)[0], len(groups)) for phone in phones])

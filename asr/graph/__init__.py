@@ -1,0 +1,1 @@
+"""The decoding graph: composed from FSTs, then laid out flat for the search."""

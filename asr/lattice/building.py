@@ -1,0 +1,65 @@
+"""From either engine's state lattice to the word lattice."""
+
+import numpy as np
+
+from asr.acoustic.model import Scores
+from asr.graph.decoding import DecodingGraph
+from asr.graph.network import NONE
+from asr.lattice.determinisation import MEMBER, determinise
+from asr.lattice.lattice import ARC, PAUSE, Lattice, Weights
+from asr.lattice.segments import StateLattice, best_costs, find_segments
+
+TOLERANCE = 1e-3  # for rounding, so that the best path is never pruned
+MAX_ARCS_PER_FRAME = 1000  # determinisation can blow up; past this, the lattice beam narrows
+
+
+def build_lattice(
+    states: StateLattice, scores: Scores, graph: DecodingGraph, weights: Weights, beam: float
+) -> Lattice:
+    """Every word sequence and segmentation whose best path is within `beam` of the best of all."""
+    if not len(states.arcs):  # every path died
+        frames = np.array([0, len(scores.log_probs)], np.int32)
+        nothing = np.array([(0, 1, PAUSE, 0, 0, 0)], ARC)
+        return Lattice(nothing, frames, [], scores.frame_shift, weights, partial=True)
+    columns = states.arcs["column"]
+    log_probs = scores.log_probs[states.frames[states.arcs["target"]] - 1, columns]
+    acoustics = np.where(columns == NONE, 0, -log_probs.astype(np.float64))
+    costs = acoustics / weights.lm_weight + states.arcs["cost"]
+    distances = best_costs(states, costs)
+    room = MAX_ARCS_PER_FRAME * (len(scores.log_probs) + 1000)
+    while True:
+        limit = distances.after[0] + beam + TOLERANCE
+        segments = find_segments(states, costs, acoustics, distances, limit)
+        start, segments, offsets = index_segments(segments, states)
+        raw, frames = determinise(
+            states, start, segments, offsets, distances.after_boundary, limit, graph.language_model, room
+        )
+        if len(raw):
+            break
+        beam, room = 0.7 * beam, room if beam > TOLERANCE else 2 * room
+
+    used = np.unique(raw["word"][raw["word"] != PAUSE])
+    arcs = np.empty(len(raw), ARC)
+    for name in ("source", "target", "acoustic", "language"):
+        arcs[name] = raw[name]
+    arcs["word"] = np.where(raw["word"] == PAUSE, PAUSE, used.searchsorted(raw["word"]))
+    scaled = arcs["acoustic"].astype(np.float64) / weights.lm_weight
+    arcs["other"] = raw["cost"] - scaled - arcs["language"]
+    words = [graph.words[word] for word in used.tolist()]
+    return Lattice(arcs, frames, words, scores.frame_shift, weights, states.partial)
+
+
+def index_segments(
+    segments: np.ndarray, states: StateLattice
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The start's members, the segments sorted by origin, and where each origin's begin.
+
+    Epsilon arcs may lead from the start to a first boundary. That is no pause: it takes no time.
+    """
+    leading = states.frames[segments["node"]] == 0
+    start = np.zeros(1 + leading.sum(), MEMBER)
+    start["node"][1:], start["cost"][1:] = segments["node"][leading], segments["cost"][leading]
+    origins = segments["origin"][leading.sum() :]
+    segments = segments[leading.sum() :].take(np.argsort(origins, kind="stable"))
+    counts = np.bincount(origins + 1, minlength=len(states.frames) + 1)
+    return start, segments, counts.cumsum()

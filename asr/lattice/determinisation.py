@@ -1,0 +1,220 @@
+"""Determinising a state lattice's segments on (word, end frame).
+
+Pronunciations, phonetic contexts and back-off paths give one word sequence and segmentation many
+state paths. A word-lattice node stands for all the state-lattice nodes that such a sequence reaches,
+its members, each with what it costs beyond the best of them. So only the best path remains.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from asr.lattice.lattice import PAUSE
+from asr.lattice.segments import StateLattice, grown
+from asr.lm.automaton import BackoffAutomaton, advance
+
+MEMBER = np.dtype([("node", "i4"), ("word", "i4"), ("cost", "f8"), ("acoustic", "f8")])
+NODE = np.dtype(
+    [
+        ("first", "i4"),  # its members
+        ("end", "i4"),
+        ("history", "i4"),  # the language model's state
+        ("frame", "i4"),
+        ("sibling", "i4"),  # the next node at the same frame
+        ("rival", "i4"),  # the next node with the same first member
+        ("before", "f8"),  # the cheapest way from the start
+    ]
+)
+RAW_ARC = np.dtype(
+    [
+        ("source", "i4"),
+        ("target", "i4"),
+        ("word", "i4"),
+        ("language", "f4"),
+        ("cost", "f8"),
+        ("acoustic", "f8"),
+    ]
+)
+END = -1  # ends a chain of nodes; as an arc's target, the lattice's end
+ALIKE = 1e-5  # members' costs that differ by less make the same node
+
+inlined = njit(nogil=True, forceinline=True, _nrt=False)
+
+
+class Nodes(NamedTuple):
+    items: np.ndarray  # NODE[]
+    members: np.ndarray  # MEMBER[]
+    by_frame: np.ndarray  # int32[frames + 1]: the first node that waits to be expanded
+    by_member: np.ndarray  # int32[state-lattice nodes]: the first node that starts with it
+    counts: np.ndarray  # int64[2]: items and members in use
+
+
+@inlined
+def same_members(nodes: Nodes, node: int, group: np.ndarray) -> bool:
+    first = nodes.items[node].first
+    if nodes.items[node].end - first != len(group):
+        return False
+    for index in range(len(group)):
+        known = nodes.members[first + index]
+        if known.node != group[index].node or abs(known.cost - group[index].cost) > ALIKE:
+            return False
+    return True
+
+
+@inlined
+def find_node(nodes: Nodes, group: np.ndarray, history: int, frame: int, before: float) -> int:
+    """The node with these members and this history, made if it is new."""
+    node = nodes.by_member[group[0].node]
+    while node != END:
+        if nodes.items[node].history == history and same_members(nodes, node, group):
+            nodes.items[node].before = min(nodes.items[node].before, before)
+            return node
+        node = nodes.items[node].rival
+    node, first = nodes.counts[0], nodes.counts[1]
+    nodes.counts[0], nodes.counts[1] = node + 1, first + len(group)
+    for index in range(len(group)):
+        nodes.members[first + index] = group[index]
+    new = nodes.items[node]
+    new.first, new.end = first, first + len(group)
+    new.history, new.frame, new.before = history, frame, before
+    new.sibling, nodes.by_frame[frame] = nodes.by_frame[frame], node
+    new.rival, nodes.by_member[group[0].node] = nodes.by_member[group[0].node], node
+    return node
+
+
+@njit(nogil=True)
+def gather_steps(members: np.ndarray, segments: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """MEMBER[n]: where the members' segments lead, best way only, sorted by word and node."""
+    count = 0
+    for member in members:
+        count += offsets[member.node + 1] - offsets[member.node]
+    steps, keys, count = np.empty(count, MEMBER), np.empty(count, np.int64), 0
+    for member in members:
+        for index in range(offsets[member.node], offsets[member.node + 1]):
+            step, segment = steps[count], segments[index]
+            step.node, step.word = segment.node, segment.word
+            step.cost, step.acoustic = member.cost + segment.cost, member.acoustic + segment.acoustic
+            keys[count] = (np.int64(segment.word + 1) << 32) + segment.node
+            count += 1
+    ordered, count, previous = np.empty(count, MEMBER), 0, -1
+    for index in np.argsort(keys):
+        if keys[index] != previous:
+            ordered[count], count, previous = steps[index], count + 1, keys[index]
+        elif steps[index].cost < ordered[count - 1].cost:
+            ordered[count - 1] = steps[index]
+    return ordered[:count]
+
+
+@njit(nogil=True, _nrt=False)
+def expand_node(
+    nodes: Nodes,
+    source: int,
+    steps: np.ndarray,
+    frames: np.ndarray,
+    after: np.ndarray,
+    limit: float,
+    model: BackoffAutomaton,
+    arcs: np.ndarray,
+) -> int:
+    """Write an arc for each word and end frame among the steps, if a path within `limit` takes it.
+
+    Returns how many.
+    """
+    history, before = nodes.items[source].history, nodes.items[source].before
+    word, language, next_history = PAUSE, 0.0, history
+    end = count = 0
+    while end < len(steps):
+        first, best, through, frame = end, end, np.inf, frames[steps[end].node]
+        while end < len(steps) and steps[end].word == steps[first].word:
+            if frames[steps[end].node] != frame:
+                break
+            best = end if steps[end].cost < steps[best].cost else best
+            through = min(through, steps[end].cost + after[steps[end].node])
+            end += 1
+        if before + through > limit:
+            continue
+        if steps[first].word != word:
+            word = steps[first].word
+            language, next_history = advance(model, history, word)
+        arc, count = arcs[count], count + 1
+        arc.source, arc.word, arc.language = source, word, language
+        arc.cost, arc.acoustic = steps[best].cost, steps[best].acoustic
+        for index in range(first, end):
+            steps[index].cost -= arc.cost
+            steps[index].acoustic -= arc.acoustic
+        arc.target = find_node(nodes, steps[first:end], next_history, frame, before + arc.cost)
+    return count
+
+
+@inlined
+def end_node(
+    nodes: Nodes, source: int, states: StateLattice, model: BackoffAutomaton, arcs: np.ndarray
+) -> int:
+    """Write the arc to the lattice's end, if a member is final. Returns how many."""
+    node, arc = nodes.items[source], arcs[0]
+    arc.source, arc.target, arc.word, arc.cost = source, END, PAUSE, np.inf
+    arc.language = 0.0 if states.partial else model.final_costs[node.history]
+    for index in range(node.first, node.end):
+        member = nodes.members[index]
+        if member.cost + states.final_costs[member.node] < arc.cost:
+            arc.cost, arc.acoustic = member.cost + states.final_costs[member.node], member.acoustic
+    return 1 if arc.cost < np.inf else 0
+
+
+@njit(nogil=True)
+def number_nodes(arcs: np.ndarray, nodes: np.ndarray, last: int) -> tuple[np.ndarray, np.ndarray]:
+    """Number the nodes in the order of their arcs, and drop the dead ends that rounding leaves."""
+    alive = np.zeros(len(nodes) + 1, np.bool_)
+    alive[END] = True
+    for arc in arcs[::-1]:
+        alive[arc.source] |= alive[arc.target]
+    numbers, frames = np.full(len(alive), -1, np.int32), np.full(alive.sum(), last, np.int32)
+    numbers[END], count, kept = len(frames) - 1, 0, 0
+    for arc in arcs:
+        if alive[arc.source] and numbers[arc.source] < 0:
+            numbers[arc.source], frames[count] = count, nodes[arc.source].frame
+            count += 1
+    for arc in arcs:
+        if alive[arc.target]:
+            arc.source, arc.target = numbers[arc.source], numbers[arc.target]
+            arcs[kept], kept = arc, kept + 1
+    return arcs[:kept], frames
+
+
+@njit(cache=True, nogil=True)
+def determinise(
+    states: StateLattice,
+    start: np.ndarray,
+    segments: np.ndarray,
+    offsets: np.ndarray,
+    after: np.ndarray,
+    limit: float,
+    model: BackoffAutomaton,
+    room: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """RAW_ARC[arcs] and int32[nodes] frames; both empty if there would be more arcs than `room`.
+
+    `start` has the first node's members, and `offsets` says where each origin's segments begin.
+    Nodes are expanded in order of time, so the cheapest way to each is known by then.
+    """
+    last = states.frames[-1]
+    by_frame, by_member = np.full(last + 1, END, np.int32), np.full(len(after), END, np.int32)
+    items, members, counts = np.empty(1, NODE), np.empty(len(start), MEMBER), np.zeros(2, np.int64)
+    find_node(Nodes(items, members, by_frame, by_member, counts), start, model.start, 0, 0.0)
+    arcs, count = np.empty(1024, RAW_ARC), 0
+    for frame in range(last + 1):
+        while by_frame[frame] != END:
+            source = by_frame[frame]
+            by_frame[frame] = items[source].sibling
+            steps = gather_steps(members[items[source].first : items[source].end], segments, offsets)
+            items = grown(items, counts[0] + len(steps))
+            members = grown(members, counts[1] + len(steps))
+            arcs = grown(arcs, count + len(steps) + 1)
+            nodes = Nodes(items, members, by_frame, by_member, counts)
+            count += expand_node(nodes, source, steps, states.frames, after, limit, model, arcs[count:])
+            if frame == last:
+                count += end_node(nodes, source, states, model, arcs[count:])
+            if count > room:
+                return arcs[:0], by_frame[:0]
+    return number_nodes(arcs[:count], items[: counts[0]], last)

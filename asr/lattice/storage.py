@@ -1,0 +1,97 @@
+"""Lattice files: one lattice in a safetensors file, or many of those in a zip archive."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from asr.errors import InputError
+from asr.files import PathLike, reading, replacing
+from asr.lattice.lattice import ARC, PAUSE, Lattice, Weights
+from asr.store import check_version
+
+KIND, VERSION = "word lattice", 1
+SUFFIX = ".lattice"
+FIELDS = ARC.names or ()
+
+
+def encode_lattice(lattice: Lattice) -> bytes:
+    header = {
+        "kind": KIND,
+        "version": VERSION,
+        "words": list(lattice.words),
+        "frame_shift": lattice.frame_shift,
+        "weights": asdict(lattice.weights),
+        "partial": lattice.partial,
+    }
+    arrays = {name: np.ascontiguousarray(lattice.arcs[name]) for name in FIELDS}
+    arrays["frames"] = lattice.frames
+    arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    return safetensors.numpy.save(arrays)
+
+
+def decode_lattice(content: bytes, place: object) -> Lattice:
+    try:
+        arrays = safetensors.numpy.load(content)
+        header = check_version(json.loads(arrays["header"].tobytes()), place, KIND, VERSION)
+        arcs, frames = np.empty(len(arrays["source"]), ARC), arrays["frames"].astype(np.int32)
+        for name in FIELDS:
+            arcs[name] = arrays[name]
+        weights = Weights(**header["weights"])
+        lattice = Lattice(
+            arcs, frames, header["words"], header["frame_shift"], weights, header["partial"]
+        )
+    except InputError:
+        raise
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{place}: not a {KIND} ({error})") from None
+    sources, targets, words = arcs["source"], arcs["target"], arcs["word"]
+    ordered = (np.diff(sources, prepend=0) >= 0) & (sources < targets) & (targets < len(frames))
+    if not len(arcs) or not (ordered & (words >= PAUSE) & (words < len(lattice.words))).all():
+        raise InputError(f"{place}: damaged (its arcs do not fit its nodes and words)")
+    return lattice
+
+
+def save_lattice(lattice: Lattice, path: PathLike) -> None:
+    with replacing(path) as temporary:
+        temporary.write_bytes(encode_lattice(lattice))
+
+
+def load_lattice(path: PathLike) -> Lattice:
+    with reading(path):
+        return decode_lattice(Path(path).read_bytes(), path)
+
+
+@contextmanager
+def lattice_archive(path: PathLike) -> Iterator[Callable[[str, Lattice], None]]:
+    """Yield a function that adds (utterance id, lattice). The archive appears at the end, whole."""
+    with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
+
+        def add(name: str, lattice: Lattice) -> None:
+            member = zipfile.ZipInfo(quote(name, safe="") + SUFFIX)  # undated, so reruns are equal
+            archive.writestr(member, encode_lattice(lattice), zipfile.ZIP_DEFLATED, 1)
+
+        yield add
+
+
+def read_lattices(path: PathLike) -> Iterator[tuple[str, Lattice]]:
+    """(utterance id, lattice) from an archive, or from all the archives in a folder."""
+    archives = sorted(Path(path).glob("[!.]*.zip")) if Path(path).is_dir() else [Path(path)]
+    if not archives:
+        raise InputError(f"{path}: holds no lattice archives")
+    for file in archives:
+        try:
+            with reading(file), zipfile.ZipFile(file) as archive:
+                for name in archive.namelist():
+                    lattice = decode_lattice(archive.read(name), f"{file}, {name}")
+                    yield unquote(name.removesuffix(SUFFIX)), lattice
+        except (zipfile.BadZipFile, zlib.error) as error:
+            raise InputError(f"{file}: not a lattice archive ({error})") from None

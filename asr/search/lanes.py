@@ -1,0 +1,75 @@
+"""The kernel's per-target pieces, for a CPU thread: one lane, so nothing need be atomic."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+# The kernel allocates nothing, so it runs without reference counts.
+routine = njit(nogil=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+entry = njit(cache=True, nogil=True, _nrt=False)
+primitive = njit(forceinline=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+@primitive
+def barrier() -> None:
+    pass
+
+
+@primitive
+def atomic_min(array: np.ndarray, index: Any, value: Any) -> Any:
+    old = array[index]
+    array[index] = min(old, value)
+    return old
+
+
+@primitive
+def atomic_add(array: np.ndarray, index: Any, value: Any) -> Any:
+    old = array[index]
+    array[index] = old + value
+    return old
+
+
+@primitive
+def exchange(array: np.ndarray, index: Any, value: Any) -> Any:
+    old = array[index]
+    array[index] = value
+    return old
+
+
+@primitive
+def claim(table: np.ndarray, slot: Any, oldest: Any, value: Any) -> Any:
+    """Put `value` in the slot if what it holds is below `oldest`. Returns what it holds then."""
+    old = table[slot]
+    table[slot] = owner = value if old < oldest else old
+    return owner
+
+
+@primitive
+def reserve(counters: np.ndarray, which: Any, count: Any, wanted: Any) -> Any:
+    """The place for one more item of a list, which is harmless to write even if not `wanted`.
+
+    `count` is the list's length as far as this lane knows. A lone lane knows it, and so writes
+    past the end: that needs no branch, and half the branches of a search are coin tosses.
+    """
+    counters[which] = count + wanted
+    return count
+
+
+@intrinsic
+def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """Start loading `array[index]` into the cache. Any index is safe."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        offset = context.cast(builder, arguments[1], signature.args[1], types.intp)
+        address = builder.bitcast(builder.gep(data, [offset]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, keep, data
+        return context.get_dummy_value()
+
+    return types.none(array, index), generate

@@ -1,0 +1,1 @@
+"""Training: alignment, tree building, EM, and the recipe that joins them."""

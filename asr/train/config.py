@@ -1,0 +1,141 @@
+"""The training recipe's configuration file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from asr.errors import InputError
+from asr.files import PathLike, reading
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+Paths = Annotated[list[str], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)]
+
+
+class Corpora(Section):
+    train: str
+    dev: str | None = None  # tunes the language-model weight
+    test: Paths = []
+
+
+class Features(Section):
+    size: Literal[25, 39] = 39
+    rate: int = Field(16000, ge=8000, le=48000)
+
+
+class Stage(Section):
+    """With `states`, the stage starts by growing a tree with so many leaves."""
+
+    states: int | None = Field(None, gt=0, lt=65536)
+    mixtures: int = Field(gt=0, le=1024)
+    iterations: int = Field(ge=2)
+    realignments: NonNegativeInt
+    hours: PositiveFloat | None = None  # train on about this much, spread over the corpus
+
+
+class LanguageModel(Section):
+    text: Paths = []  # without `text` or `arpa`, the training transcripts
+    arpa: str | None = None
+    order: int = Field(2, gt=0, le=8)
+    vocabulary_size: PositiveInt | None = 50000
+    min_counts: list[PositiveInt] = []
+
+    @model_validator(mode="after")
+    def one_source(self) -> "LanguageModel":
+        if self.text and self.arpa:
+            raise ValueError("give `text` or `arpa`, not both")
+        return self
+
+
+class Decoding(Section):
+    engine: Literal["auto", "native", "k2"] = "auto"
+    beam: PositiveFloat = 13.0
+    max_active: PositiveInt = 7000
+    lattice_beam: PositiveFloat = 6.0
+
+
+class TrainingConfig(Section):
+    corpora: Corpora = Corpora(
+        train="librispeech:train-clean-5",
+        dev="librispeech:dev-clean-2",
+        test=["librispeech:test-clean"],
+    )
+    features: Features = Features()
+    lexicon: str | None = None
+    stages: list[Stage] = Field(
+        [
+            Stage(mixtures=6, iterations=20, realignments=12, hours=1.5),
+            Stage(states=1000, mixtures=4, iterations=8, realignments=1),
+            Stage(states=2000, mixtures=10, iterations=18, realignments=2),
+        ],
+        min_length=1,
+    )
+    language_model: LanguageModel = LanguageModel()
+    decoding: Decoding = Decoding()
+
+    @field_validator("stages")
+    @classmethod
+    def monophones_first(cls, stages: list[Stage]) -> list[Stage]:
+        if stages[0].states or not all(stage.states for stage in stages[1:]):
+            raise ValueError("the first stage (monophones) takes no `states`; all others need it")
+        return stages
+
+
+def parse_yaml(text: str, name: object) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{name}, line {mark.line + 1}" if mark else name
+        raise InputError(f"{place}: {getattr(error, 'problem', 'not YAML text')}") from None
+
+
+def parse_change(text: str) -> tuple[str, Any]:
+    """ "language_model.order=3" → ("language_model.order", 3)"""
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f'--set "{text}": expected KEY=VALUE')
+    return key.strip(), parse_yaml(value, f"--set {key}")
+
+
+def load_config(path: PathLike | None, changes: Sequence[tuple[str, Any]] = ()) -> TrainingConfig:
+    """Read the YAML file, if any, and apply `changes` such as ("corpora.train", "my/folder")."""
+    content = {}
+    if path:
+        with reading(path):
+            content = parse_yaml(Path(path).read_text(encoding="utf-8-sig"), path) or {}
+    path = path or "the configuration"
+    for key, value in changes:
+        *sections, last = key.split(".")
+        target = content
+        for section in sections:
+            target = target.setdefault(section, {}) if isinstance(target, dict) else None
+        if not isinstance(target, dict):
+            raise InputError(f"{path}: cannot set {key}, which is not inside a section")
+        target[last] = value
+    try:
+        return TrainingConfig.model_validate(content)
+    except ValidationError as error:
+        problems = (
+            f"{'.'.join(map(str, problem['loc'])) or 'top level'}: "
+            + ("unknown key" if problem["type"] == "extra_forbidden" else problem["msg"])
+            for problem in error.errors()
+        )
+        raise InputError(f"{path}: {'; '.join(problems)}") from None

@@ -1,0 +1,164 @@
+"""The training set on disk: features and transcript graphs, in shards that are read one by one."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from asr.acoustic.topology import STATES, Topology
+from asr.audio.features import FeatureConfig, SpeakerMean, compute_features
+from asr.batch.sharding import in_shards
+from asr.corpora import Utterance
+from asr.errors import InputError, Skipped
+from asr.files import replacing
+from asr.progress import track
+from asr.text.lexicon import Lexicon, Pronunciation
+from asr.threads import in_threads
+from asr.train.alignment import TranscriptGraph, align_evenly, transcript_graph
+
+MAX_SECONDS = 120.0  # alignment's memory grows with the square of an utterance's length
+
+
+@dataclass(frozen=True)
+class Example:
+    id: str
+    speaker: str
+    features: torch.Tensor  # float32[frames, size], before normalisation
+    mean: SpeakerMean
+    graph: TranscriptGraph
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Utterances laid end to end. A state's number counts on through all their graphs."""
+
+    ids: list[str]
+    features: torch.Tensor  # float32[frames, size], normalised
+    frame_starts: np.ndarray  # int[utterances + 1]
+    graphs: TranscriptGraph  # each array concatenated
+    node_starts: np.ndarray  # int[utterances + 1]
+    edge_starts: np.ndarray  # int[utterances + 1]
+
+    def frames(self, index: int) -> slice:
+        return slice(*self.frame_starts[index : index + 2])
+
+    def states(self, index: int) -> slice:
+        return slice(*self.node_starts[index : index + 2] * STATES)
+
+    def graph(self, index: int) -> TranscriptGraph:
+        nodes = slice(*self.node_starts[index : index + 2])
+        edges = slice(*self.edge_starts[index : index + 2])
+        triphones, edge_ends, sources, costs = self.graphs
+        return TranscriptGraph(triphones[nodes], edge_ends[nodes], sources[edges], costs[edges])
+
+
+class TrainingSet:
+    """The shards in a folder, and their speakers' means."""
+
+    def __init__(self, paths: Sequence[Path], skipped: Skipped) -> None:
+        self.paths: list[Path] = []
+        self.means: dict[str, SpeakerMean] = {}
+        self.utterances = self.frames = 0
+        for path in paths:
+            with np.load(path) as shard:
+                for item, cause in json.loads(str(shard["skipped"])).items():
+                    skipped.add(item, cause)
+                if "ids" not in shard:
+                    continue
+                self.paths.append(path)
+                self.utterances += len(shard["ids"])
+                self.frames += int(shard["frame_starts"][-1])
+                means = map(SpeakerMean, shard["mean_totals"], shard["mean_frames"].tolist())
+                for speaker, mean in zip(shard["speakers"].tolist(), means, strict=True):
+                    known = self.means.get(speaker)
+                    self.means[speaker] = known + mean if known else mean
+
+    def load(self, path: Path) -> Shard:
+        with np.load(path) as stored:
+            shard = Shard(
+                stored["ids"].tolist(),
+                torch.from_numpy(stored["features"]),
+                stored["frame_starts"],
+                TranscriptGraph(*(stored[name] for name in TranscriptGraph._fields)),
+                stored["node_starts"],
+                stored["edge_starts"],
+            )
+            for index, speaker in enumerate(stored["speakers"].tolist()):
+                frames = shard.frames(index)
+                shard.features[frames] = self.means[speaker].removed_from(shard.features[frames])
+        return shard
+
+
+def prepare_training_set(
+    utterances: Iterator[Utterance],
+    lexicon: Lexicon,
+    topology: Topology,
+    config: FeatureConfig,
+    folder: Path,
+    skipped: Skipped,
+    threads: int | None,
+) -> TrainingSet:
+    """Write the shards that `folder` lacks."""
+    paths = []
+    for number, group in enumerate(track(in_shards(utterances), "Features")):
+        paths.append(folder / f"{number:06d}.npz")
+        if not paths[-1].exists():
+            words = {word for utterance in group for word in (utterance.text or "").split()}
+            prepare = partial(prepare_example, lexicon.pronounce(words), topology, config)
+            results = zip(group, in_threads(prepare, group, threads), strict=True)
+            write_shard(paths[-1], {utterance.id: result for utterance, result in results})
+    return TrainingSet(paths, skipped)
+
+
+def prepare_example(
+    pronunciations: Mapping[str, Sequence[Pronunciation]],
+    topology: Topology,
+    config: FeatureConfig,
+    utterance: Utterance,
+) -> Example | str:
+    """The example, or why there is none."""
+    if not utterance.text:
+        return "no transcript"
+    if utterance.duration > MAX_SECONDS:
+        return f"{utterance.duration:.0f} s long; cut training audio to {MAX_SECONDS:.0f} s or less"
+    words = []
+    for word in utterance.text.split():
+        if word not in pronunciations:
+            return f'"{word}" is not in the lexicon, and its letters give no pronunciation'
+        words.append(
+            [(topology.units(v.phones), -math.log(v.probability)) for v in pronunciations[word]]
+        )
+    graph = transcript_graph(words)
+    try:
+        features, mean = compute_features(utterance.load(config.rate), config)
+        align_evenly(graph, len(features))
+    except InputError as error:
+        return str(error)
+    return Example(utterance.id, utterance.speaker, features, mean, graph)
+
+
+def write_shard(path: Path, results: Mapping[str, Example | str]) -> None:
+    examples = [result for result in results.values() if isinstance(result, Example)]
+    causes = {item: result for item, result in results.items() if isinstance(result, str)}
+    arrays: dict = {"skipped": json.dumps(causes)}
+    if examples:
+        graphs = [example.graph for example in examples]
+        arrays |= {
+            "ids": [example.id for example in examples],
+            "speakers": [example.speaker for example in examples],
+            "features": torch.cat([example.features for example in examples]).numpy(),
+            "mean_totals": [example.mean.total for example in examples],
+            "mean_frames": [example.mean.frames for example in examples],
+            "frame_starts": np.cumsum([0, *(len(example.features) for example in examples)]),
+            "node_starts": np.cumsum([0, *(len(graph.triphones) for graph in graphs)]),
+            "edge_starts": np.cumsum([0, *(len(graph.sources) for graph in graphs)]),
+        }
+        for name in TranscriptGraph._fields:
+            arrays[name] = np.concatenate([getattr(graph, name) for graph in graphs])
+    with replacing(path) as temporary:
+        np.savez(temporary, **arrays)

@@ -1,0 +1,54 @@
+"""Choosing the language-model weight and the word cost on development data."""
+
+import logging
+import math
+from collections.abc import Callable, Iterable
+from itertools import islice
+
+import numpy as np
+
+from asr.batch.speakers import speaker_states, transcribe_utterances
+from asr.corpora import Utterance
+from asr.errors import InputError
+from asr.lattice import Weights
+from asr.progress import track
+from asr.recognizer import Recognizer
+from asr.scoring import score
+
+logger = logging.getLogger(__name__)
+LM_WEIGHTS = tuple(map(float, range(7, 21)))
+WORD_COSTS = (-1.0, -0.5, 0.0, 0.5, 1.0)
+MAX_SECONDS = 3600.0  # of speech, spread over the set
+
+
+def tune_weights(
+    recognizer: Recognizer, utterances: Callable[[], Iterable[Utterance]], threads: int | None
+) -> Weights:
+    """The weights whose best paths have the fewest errors, counting their neighbours' too.
+
+    The optimum is flat and the counts are noisy, so the smoothing matters.
+    """
+    seconds = sum(utterance.duration for utterance in utterances() if utterance.text)
+    stride = max(1, math.floor(seconds / MAX_SECONDS))
+    chosen = list(islice((u for u in utterances() if u.text), 0, None, stride))
+    states = speaker_states(recognizer.model, lambda: chosen, threads)
+    grid = [Weights(lm_weight, word_cost) for lm_weight in LM_WEIGHTS for word_cost in WORD_COSTS]
+    references: dict[str, list[str]] = {}
+    hypotheses: list[dict[str, list[str]]] = [{} for _ in grid]
+    results = transcribe_utterances(recognizer, chosen, states, threads)
+    for utterance, result in track(results, "Tuning", len(chosen)):
+        if not isinstance(result, str):
+            references[utterance.id] = (utterance.text or "").split()
+            for weights, paths in zip(grid, hypotheses, strict=True):
+                paths[utterance.id] = [word.text for word in result.lattice.best_words(weights)]
+    if not references:
+        raise InputError("the dev corpus has no utterance with both audio and a transcript")
+    rates = np.reshape([score(references, paths).wer for paths in hypotheses], (len(LM_WEIGHTS), -1))
+    padded = np.pad(rates, 1, mode="edge")
+    smooth = 2 * rates + padded[:-2, 1:-1] + padded[2:, 1:-1] + padded[1:-1, :-2] + padded[1:-1, 2:]
+    # Of equals, take the nearest to the weights that the search used.
+    used = recognizer.engine.options.weights
+    distances = [abs(w.lm_weight - used.lm_weight) + abs(w.word_cost - used.word_cost) for w in grid]
+    best = grid[np.lexsort((distances, smooth.ravel().round(6)))[0]]
+    logger.info("Tuned: language-model weight %g, word cost %g", best.lm_weight, best.word_cost)
+    return best
