@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from asr.acoustic.gmm import GmmModel
-from asr.acoustic.model import AcousticModel, Scores
+from asr.acoustic.model import AcousticModel
 from asr.audio.reading import conform, read_audio
-from asr.audio.segmenting import cut_at_pauses
+from asr.audio.segmenting import cut_at_pauses, is_steady
 from asr.errors import InputError
 from asr.files import PathLike, digest, file_digest, read_json
 from asr.graph.folder import ModelFolder
-from asr.lattice.lattice import Weights, join_lattices
+from asr.lattice.lattice import Lattice, Weights, join_lattices
 from asr.output.transcripts import Transcript
 from asr.search import Engine, SearchOptions, make_engine
 from asr.store import MANIFEST
@@ -67,17 +67,20 @@ class Recognizer:
         else:
             name, samples = "samples", self.resample(np.asarray(audio), rate)
         try:
-            lattice = join_lattices([self.engine.decode(s) for s in self.score(samples, speaker)])
+            lattice = join_lattices(list(self.decode_pieces(samples, speaker)))
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
         return Transcript(lattice.best_words(), lattice)
 
-    def score(self, samples: np.ndarray, speaker: Any = None) -> Iterator[Scores]:
-        """The acoustic scores of float32 samples at the model's rate, in pieces of up to 30 s."""
-        model = self.model
-        features = model.features(samples, speaker)
+    def decode_pieces(self, samples: np.ndarray, speaker: Any) -> Iterator[Lattice]:
+        model, weights = self.model, self.engine.options.weights
+        features, step = model.features(samples, speaker), round(model.rate * model.frame_shift)
         for piece in cut_at_pauses(samples, model.rate, model.frame_shift, len(features)):
-            yield model.score(features[piece])
+            # With its mean taken off, a steady sound would look like an average speech sound.
+            if is_steady(samples[piece.start * step : piece.stop * step], model.rate):
+                yield Lattice.silent(piece.stop - piece.start, model.frame_shift, weights)
+            else:
+                yield self.engine.decode(model.score(features[piece]))
 
     def resample(self, samples: np.ndarray, rate: int | None) -> np.ndarray:
         if rate is None or rate <= 0:

@@ -2,7 +2,7 @@
 """Time the native search beside k2 and Kaldi: one core, the same graph and scores.
 
 Loading the graph and compiling are left out; building word lattices is included. RTFx is audio time
-over compute time. Error rates need references: LibriSpeech's *.trans.txt beside the audio, or --text.
+over compute time. Error rates need LibriSpeech's *.trans.txt beside the audio, or --text.
 """
 
 import argparse
@@ -64,11 +64,12 @@ def read_references(audio: Sequence[Path], text: Path | None) -> list[list[str]]
     return [known[path.stem] for path in audio] if all(p.stem in known for p in audio) else []
 
 
-def run_engine(
-    name: str, recognizer: Recognizer, options: SearchOptions, folder: Path
-) -> Outcome:
+def run_engine(name: str, recognizer: Recognizer, options: SearchOptions, folder: Path) -> Outcome:
     """Decode the scores that `folder` holds, and check them against its references."""
-    engine, references = make_engine(name, recognizer.engine.graph, options), read_json(folder / "refs")
+    engine, references = (
+        make_engine(name, recognizer.engine.graph, options),
+        read_json(folder / "refs"),
+    )
     seconds, words, oracle_errors = 0.0, [], 0
     for number, path in enumerate(sorted(folder.glob("*.npy"))):
         scores = Scores(np.load(path), recognizer.model.frame_shift)
@@ -117,7 +118,9 @@ def time_whole_path(recognizer: Recognizer, options: SearchOptions, audio: list[
 def describe(outcome: Outcome, native: Outcome, duration: float, references: list) -> dict:
     figures = {
         "rtfx": duration / outcome.seconds,
-        "same_words_as_native": sum(a == b for a, b in zip(outcome.words, native.words, strict=True)),
+        "same_words_as_native": sum(
+            a == b for a, b in zip(outcome.words, native.words, strict=True)
+        ),
     }
     if total := sum(map(len, references)):
         figures["wer"] = 100 * count_errors(references, outcome.words) / total
@@ -179,7 +182,9 @@ def print_table(result: dict[str, Any]) -> None:
             row = run[name]
             rates = "".join(f"{row.get(key, np.nan):8.2f}" for key in ("wer", "oracle_wer"))
             ratio = run["native"]["rtfx"] / row["rtfx"]
-            print(f"{name:16}{row['rtfx']:8.1f}{ratio:10.1f}x{rates}{row['same_words_as_native']:12}")
+            print(
+                f"{name:16}{row['rtfx']:8.1f}{ratio:10.1f}x{rates}{row['same_words_as_native']:12}"
+            )
         print(f"{'audio to lattice':16}{run['whole_path_rtfx']:8.1f}")
 
 

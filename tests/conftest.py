@@ -1,7 +1,11 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+import synthetic
 
 
 @pytest.fixture(scope="session")
@@ -10,3 +14,25 @@ def data():
     if not os.environ.get("ASR_TEST_DATA"):
         pytest.skip("ASR_TEST_DATA is not set")
     return Path(os.environ["ASR_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def asr():
+    """Run the command in a process of its own, and check its exit code."""
+
+    def run(*arguments, code=0):
+        command = [sys.executable, "-m", "asr", *map(str, arguments)]
+        result = subprocess.run(command, capture_output=True, text=True)
+        assert result.returncode == code and "Traceback" not in result.stderr, result.stderr
+        return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, asr):
+    """A model of the synthetic language. Tests that change it work on a copy."""
+    inputs = tmp_path_factory.mktemp("synthetic")
+    arguments, model = synthetic.write_inputs(inputs), inputs / "model"
+    printed = asr(*arguments, "--out", model).stdout
+    return SimpleNamespace(inputs=inputs, arguments=arguments, model=model, printed=printed)

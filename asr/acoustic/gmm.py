@@ -9,7 +9,8 @@ from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.model import Scores
 from asr.acoustic.topology import Topology
 from asr.acoustic.tree import Tree
-from asr.audio.features import FRAME_SHIFT, FeatureConfig, SpeakerMean, compute_features
+from asr.audio.features import FRAME_SHIFT, FeatureConfig, compute_features
+from asr.audio.speaker import Normaliser, SpeakerMoments
 from asr.files import PathLike
 from asr.store import load_folder, save_folder
 
@@ -19,9 +20,10 @@ MIXTURE_ARRAYS = ("weights", "means", "variances")
 
 @dataclass(frozen=True)
 class GmmModel:
-    """An `AcousticModel` over mean-normalised MFCCs."""
+    """An `AcousticModel` over normalised MFCCs."""
 
     feature_config: FeatureConfig
+    normaliser: Normaliser
     topology: Topology
     mixtures: Mixtures
 
@@ -33,12 +35,12 @@ class GmmModel:
     def frame_shift(self) -> float:
         return int(self.rate * FRAME_SHIFT) / self.rate
 
-    def speaker_state(self, samples: np.ndarray) -> SpeakerMean:
+    def speaker_state(self, samples: np.ndarray) -> SpeakerMoments:
         return compute_features(samples, self.feature_config)[1]
 
-    def features(self, samples: np.ndarray, speaker: SpeakerMean | None = None) -> torch.Tensor:
+    def features(self, samples: np.ndarray, speaker: SpeakerMoments | None = None) -> torch.Tensor:
         features, own = compute_features(samples, self.feature_config)
-        return (speaker or own).removed_from(features)
+        return self.normaliser.apply(features, speaker or own)
 
     def score(self, features: torch.Tensor) -> Scores:
         return Scores(self.mixtures.log_probs(features).cpu().numpy(), self.frame_shift)
@@ -50,6 +52,8 @@ class GmmModel:
         arrays = {name: getattr(self.mixtures, name).cpu().numpy() for name in MIXTURE_ARRAYS}
         arrays |= {f"tree_{name}": array for name, array in self.topology.tree._asdict().items()}
         arrays["loop_probs"] = self.topology.loop_probs
+        if self.normaliser.typical_variances is not None:
+            arrays["typical_variances"] = self.normaliser.typical_variances
         facts = {"features": asdict(self.feature_config), "phones": self.topology.phones}
         save_folder(folder, KIND, VERSION, facts, arrays)
 
@@ -57,8 +61,10 @@ class GmmModel:
     def load(cls, folder: PathLike) -> "GmmModel":
         facts, arrays = load_folder(folder, KIND, VERSION)
         tree = Tree(*(arrays[f"tree_{name}"] for name in Tree._fields))
+        config = FeatureConfig(**facts["features"])
         return cls(
-            FeatureConfig(**facts["features"]),
+            config,
+            Normaliser(config.statics, arrays.get("typical_variances")),
             Topology(tuple(facts["phones"]), tree, arrays["loop_probs"]),
             Mixtures(*(torch.from_numpy(arrays[name]) for name in MIXTURE_ARRAYS)),
         )

@@ -7,7 +7,7 @@ from functools import cached_property
 import torch
 
 ABSENT = -1e10  # the log weight of an unused component; finite, so that products stay defined
-CPU_BLOCK = 1 << 17  # Gaussians × frames evaluated at once, to stay in a core's cache
+CPU_BLOCK = 1 << 18  # Gaussians × frames evaluated at once, to stay in a core's cache
 GPU_BLOCK = 1 << 26
 
 
@@ -35,8 +35,14 @@ class Mixtures:
         constants = self.weights.log().clamp(min=ABSENT) - spread.sum(-1) / 2
         return torch.cat([self.means * precisions, -precisions / 2, constants[..., None]], dim=-1)
 
-    def log_probs(self, features: torch.Tensor, columns: torch.Tensor | None = None) -> torch.Tensor:
-        """float32[frames, size] → float32[frames, columns], for all columns or the given ones."""
+    def log_probs(
+        self, features: torch.Tensor, columns: torch.Tensor | None = None
+    ) -> torch.Tensor:
+        """float32[frames, size] → float32[frames, columns], for all columns or the given ones.
+
+        A mixture scores as its best component does. The sum over all takes 60% longer, and is
+        worth about 0.1 in word error rate.
+        """
         coefficients = self.coefficients if columns is None else self.coefficients[columns]
         count, components, width = coefficients.shape
         frames = expand(features.to(coefficients.device))
@@ -48,9 +54,6 @@ class Mixtures:
             part = frames[start : start + frame_step].T.contiguous()
             for first in range(0, count, column_step):
                 rows = coefficients[first : first + column_step].view(-1, width)
-                terms = (rows @ part).view(-1, components, part.shape[1])
-                best = terms.amax(1, keepdim=True)
-                # The clamp changes no float32 sum, and spares exp its slow denormal path.
-                total = terms.sub_(best).clamp_(min=-30).exp_().sum(1).log_().add_(best[:, 0])
-                result[start : start + frame_step, first : first + column_step] = total.T
+                best = (rows @ part).view(-1, components, part.shape[1]).amax(1)
+                result[start : start + frame_step, first : first + column_step] = best.T
         return result

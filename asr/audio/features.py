@@ -1,4 +1,4 @@
-"""MFCCs with deltas, and the mean that is taken off them."""
+"""MFCCs with deltas."""
 
 import math
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ import torch
 from torchaudio.compliance import kaldi
 from torchaudio.functional import compute_deltas
 
+from asr.audio.speaker import SpeakerMoments
 from asr.errors import InputError
 
 FRAME_SHIFT = 0.010
@@ -26,40 +27,29 @@ class FeatureConfig:
     size: Literal[25, 39] = 39
     rate: int = 16000
 
-
-@dataclass(frozen=True)
-class SpeakerMean:
-    """The sum of the static cepstra over speech frames. Add utterances up to get a speaker's."""
-
-    total: np.ndarray  # float64[size], zero in the delta columns
-    frames: int
-
-    def __add__(self, other: "SpeakerMean") -> "SpeakerMean":
-        return SpeakerMean(self.total + other.total, self.frames + other.frames)
-
-    def removed_from(self, features: torch.Tensor) -> torch.Tensor:
-        return features - torch.from_numpy(self.total / self.frames).to(features)
+    @property
+    def statics(self) -> int:
+        return 13 if self.size == 39 else 12
 
 
 def compute_features(
     samples: np.ndarray, config: FeatureConfig
-) -> tuple[torch.Tensor, SpeakerMean]:
-    """float32[samples] in −1..1 → float32[frames, size] before normalisation, and their mean.
+) -> tuple[torch.Tensor, SpeakerMoments]:
+    """float32[samples] in −1..1 → float32[frames, size] before normalisation, and their moments.
 
-    The mean leaves out quiet frames, so that it does not depend on how long the pauses are.
+    Those leave out quiet frames, so that they do not depend on how long the pauses are.
     """
     cepstra = compute_cepstra(samples, config)
     deltas = compute_deltas(cepstra.T).T
     if config.size == 39:
-        level, statics = cepstra[:, 0] / math.sqrt(MEL_BINS), cepstra
-        features = torch.cat([statics, deltas, compute_deltas(deltas.T).T], dim=1)
+        level = cepstra[:, 0] / math.sqrt(MEL_BINS)
+        features = torch.cat([cepstra, deltas, compute_deltas(deltas.T).T], dim=1)
     else:
-        level, statics = cepstra[:, 0], cepstra[:, 1:]
-        features = torch.cat([statics, deltas[:, 1:], deltas[:, :1]], dim=1)
-    speech = statics[level >= np.quantile(level.numpy(), 0.99) - SPEECH_RANGE]
-    total = np.zeros(config.size)
-    total[: speech.shape[1]] = speech.double().sum(0).numpy()
-    return features, SpeakerMean(total, len(speech))
+        level = cepstra[:, 0]
+        features = torch.cat([cepstra[:, 1:], deltas[:, 1:], deltas[:, :1]], dim=1)
+    speech = features[level >= np.quantile(level.numpy(), 0.99) - SPEECH_RANGE].double()
+    sums = torch.stack([speech.sum(0), speech.square().sum(0)])
+    return features, SpeakerMoments(sums.numpy(), len(speech))
 
 
 def compute_cepstra(samples: np.ndarray, config: FeatureConfig) -> torch.Tensor:

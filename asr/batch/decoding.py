@@ -86,14 +86,20 @@ def claim_folder(out: Path, key: dict[str, str], overwrite: bool) -> None:
         if not changed:
             return
         if not overwrite:
-            what = "corpus, or an earlier state of it" if "corpus" in changed else "model or setting"
-            raise InputError(f"{out}: holds results of another {what}; add --overwrite to replace them")
+            what = (
+                "corpus, or an earlier state of it" if "corpus" in changed else "model or setting"
+            )
+            raise InputError(
+                f"{out}: holds results of another {what}; add --overwrite to replace them"
+            )
         for path in (out / name for name in OUTPUTS):
             if path.is_dir():
                 shutil.rmtree(path)
             path.unlink(missing_ok=True)
     elif taken := [name for name in OUTPUTS if (out / name).exists()]:
-        raise InputError(f"{out / taken[0]}: would be overwritten; name a new folder for the results")
+        raise InputError(
+            f"{out / taken[0]}: would be overwritten; name a new folder for the results"
+        )
     write_json(out / JOB, key)
 
 

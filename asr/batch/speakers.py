@@ -28,7 +28,7 @@ def speaker_states(
     shared = (utterance for utterance in utterances() if counts[utterance.speaker] > 1)
     total = sum(count for count in counts.values() if count > 1)
     states: dict[str, Any] = {}
-    for speaker, state in track(in_threads(listen, shared, threads), "Speaker means", total):
+    for speaker, state in track(in_threads(listen, shared, threads), "Speakers", total):
         if state is not None:
             states[speaker] = states[speaker] + state if speaker in states else state
     return states

@@ -111,7 +111,9 @@ def transcribe(
         elif form is Format.json:
             print(json_line(name, result), flush=True)
         else:
-            line = kaldi_line("_".join(name.split()), result.text) if len(audio) > 1 else result.text
+            line = (
+                kaldi_line("_".join(name.split()), result.text) if len(audio) > 1 else result.text
+            )
             print(line, flush=True)
     if failures and len(audio) > 1:
         logger.error("asr: skipped %d of %d files", failures, len(audio))

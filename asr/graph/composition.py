@@ -54,7 +54,9 @@ def grammar_fst(model: BackoffAutomaton) -> Fst:
     states = np.arange(len(model.final_costs))
     backing = states[model.backoff_states >= 0]
     words = make_arcs(model.words + 2, 0, model.costs, model.targets)
-    backoffs = make_arcs(BACKOFF_WORD, 0, model.backoff_costs[backing], model.backoff_states[backing])
+    backoffs = make_arcs(
+        BACKOFF_WORD, 0, model.backoff_costs[backing], model.backoff_states[backing]
+    )
     sources = np.concatenate([backing, np.repeat(states, np.diff(model.offsets))])
     return Fst(sources, np.concatenate([backoffs, words]), model.final_costs, model.start)
 

@@ -15,7 +15,9 @@ from asr.graph.network import ARC, NONE, Network, epsilon_depths, renumber
 # cost       the arc's                           the self-loop's; infinite if there is none
 # column     the arc's, or EPSILON               the self-loop's
 # extra      2 * (unit + 1) + boundary           epsilon arcs
-ROW = np.dtype([("target", "<u4"), ("cost", "<f4"), ("column", "<u2"), ("extra", "<u2")], align=True)
+ROW = np.dtype(
+    [("target", "<u4"), ("cost", "<f4"), ("column", "<u2"), ("extra", "<u2")], align=True
+)
 EPSILON = 0xFFFF
 DEPTH_SHIFT = 24
 COUNT_MASK = (1 << DEPTH_SHIFT) - 1
@@ -58,7 +60,9 @@ def lay_out(network: Network) -> Layout:
     rows["target"][places] = states[arcs["target"][others]]
     rows["cost"][places] = arcs["cost"][others]
     rows["column"][places] = arcs["column"][others] & EPSILON
-    rows["extra"][places] = 2 * (arcs["unit"][others].astype(np.int32) + 1) + arcs["boundary"][others]
+    rows["extra"][places] = (
+        2 * (arcs["unit"][others].astype(np.int32) + 1) + arcs["boundary"][others]
+    )
     words[places] = arcs["word"][others]
     return Layout(rows, words, states, network.final_costs.astype(np.float32))
 

@@ -18,9 +18,7 @@ def build_lattice(
 ) -> Lattice:
     """Every word sequence and segmentation whose best path is within `beam` of the best of all."""
     if not len(states.arcs):  # every path died
-        frames = np.array([0, len(scores.log_probs)], np.int32)
-        nothing = np.array([(0, 1, PAUSE, 0, 0, 0)], ARC)
-        return Lattice(nothing, frames, [], scores.frame_shift, weights, partial=True)
+        return Lattice.silent(len(scores.log_probs), scores.frame_shift, weights, partial=True)
     columns = states.arcs["column"]
     log_probs = scores.log_probs[states.frames[states.arcs["target"]] - 1, columns]
     acoustics = np.where(columns == NONE, 0, -log_probs.astype(np.float64))
@@ -32,7 +30,14 @@ def build_lattice(
         segments = find_segments(states, costs, acoustics, distances, limit)
         start, segments, offsets = index_segments(segments, states)
         raw, frames = determinise(
-            states, start, segments, offsets, distances.after_boundary, limit, graph.language_model, room
+            states,
+            start,
+            segments,
+            offsets,
+            distances.after_boundary,
+            limit,
+            graph.language_model,
+            room,
         )
         if len(raw):
             break

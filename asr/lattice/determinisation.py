@@ -1,8 +1,8 @@
 """Determinising a state lattice's segments on (word, end frame).
 
 Pronunciations, phonetic contexts and back-off paths give one word sequence and segmentation many
-state paths. A word-lattice node stands for all the state-lattice nodes that such a sequence reaches,
-its members, each with what it costs beyond the best of them. So only the best path remains.
+state paths. A word-lattice node stands for all the state-lattice nodes that such a sequence
+reaches, its members, each with what it costs beyond the best of them. Only the best path remains.
 """
 
 from typing import NamedTuple
@@ -94,7 +94,10 @@ def gather_steps(members: np.ndarray, segments: np.ndarray, offsets: np.ndarray)
         for index in range(offsets[member.node], offsets[member.node + 1]):
             step, segment = steps[count], segments[index]
             step.node, step.word = segment.node, segment.word
-            step.cost, step.acoustic = member.cost + segment.cost, member.acoustic + segment.acoustic
+            step.cost, step.acoustic = (
+                member.cost + segment.cost,
+                member.acoustic + segment.acoustic,
+            )
             keys[count] = (np.int64(segment.word + 1) << 32) + segment.node
             count += 1
     ordered, count, previous = np.empty(count, MEMBER), 0, -1
@@ -207,12 +210,16 @@ def determinise(
         while by_frame[frame] != END:
             source = by_frame[frame]
             by_frame[frame] = items[source].sibling
-            steps = gather_steps(members[items[source].first : items[source].end], segments, offsets)
+            steps = gather_steps(
+                members[items[source].first : items[source].end], segments, offsets
+            )
             items = grown(items, counts[0] + len(steps))
             members = grown(members, counts[1] + len(steps))
             arcs = grown(arcs, count + len(steps) + 1)
             nodes = Nodes(items, members, by_frame, by_member, counts)
-            count += expand_node(nodes, source, steps, states.frames, after, limit, model, arcs[count:])
+            count += expand_node(
+                nodes, source, steps, states.frames, after, limit, model, arcs[count:]
+            )
             if frame == last:
                 count += end_node(nodes, source, states, model, arcs[count:])
             if count > room:

@@ -50,6 +50,14 @@ class Lattice:
     weights: Weights = Weights()
     partial: bool = False  # no path reached the end of a sentence, so the paths just stop
 
+    @classmethod
+    def silent(
+        cls, frames: int, frame_shift: float, weights: Weights, partial: bool = False
+    ) -> "Lattice":
+        """One pause that costs nothing."""
+        arcs = np.array([(0, 1, PAUSE, 0, 0, 0), (1, 2, PAUSE, 0, 0, 0)], ARC)
+        return cls(arcs, np.array([0, frames, frames], np.int32), [], frame_shift, weights, partial)
+
     def costs(self, weights: Weights | None = None) -> np.ndarray:
         """float64[arcs], under the weights of the search unless others are given."""
         weights, arcs = weights or self.weights, self.arcs
@@ -57,7 +65,7 @@ class Lattice:
         return costs + arcs["other"] + weights.word_cost * (arcs["word"] != PAUSE)
 
     def best_path(self, weights: Weights | None = None) -> np.ndarray:
-        """The cheapest path's indices into `arcs`. Of equal paths, the one with the earlier arcs."""
+        """The cheapest path's indices into `arcs`. A tie goes to the earlier arcs."""
         return cheapest_path(self.arcs, self.costs(weights), len(self.frames))
 
     def best_words(self, weights: Weights | None = None) -> list[Word]:
@@ -97,7 +105,12 @@ def join_lattices(parts: Sequence[Lattice]) -> Lattice:
         nodes += len(part.frames) - 1
     first, partial = parts[0], any(part.partial for part in parts)
     return Lattice(
-        np.concatenate(arcs), np.concatenate(frames), words, first.frame_shift, first.weights, partial
+        np.concatenate(arcs),
+        np.concatenate(frames),
+        words,
+        first.frame_shift,
+        first.weights,
+        partial,
     )
 
 

@@ -35,6 +35,6 @@ def kaldi_line(name: str, text: str) -> str:
 def ctm_lines(recording: str, channel: int, offset: float, words: Sequence[Word]) -> list[str]:
     """`channel` counts from 0, and is written from 1. `offset` is added to the words' times."""
     return [
-        f"{recording} {channel + 1} {offset + word.start:.2f} {word.end - word.start:.2f} {word.text}"
-        for word in words
+        f"{recording} {channel + 1} {offset + w.start:.2f} {w.end - w.start:.2f} {w.text}"
+        for w in words
     ]

@@ -70,7 +70,9 @@ class K2Engine(Engine):
 
     def read_states(self, lattice: Any, partial: bool) -> StateLattice:
         if not lattice.num_arcs:
-            return StateLattice(np.zeros(0, ARC), np.zeros(1, np.int32), np.zeros(1, np.float32), True)
+            return StateLattice(
+                np.zeros(0, ARC), np.zeros(1, np.int32), np.zeros(1, np.float32), True
+            )
         sources, targets, labels, _ = lattice.arcs.values().cpu().numpy().T
         inner, nodes = labels != ENDING, targets.max()
         origins = lattice.origin.cpu().numpy()[inner]

@@ -241,7 +241,7 @@ def settle_frame(
     beam: Any,
     work: Workspace,
 ) -> Any:
-    """Turn the frame's links into tokens. Returns the next frame's beam, or 0 if it cannot go on."""
+    """Turn the frame's links into tokens. Returns the next frame's beam, or 0 to stop."""
     if overflowed(work, base):
         return float32(0)
     end, best, slots = work.counters[LINKS], work.costs[BEST], len(work.table)
@@ -404,7 +404,9 @@ def search(
         base = work.counters[LINKS]
         seed_cutoff(lane, lanes, rows, scores[frame], scale, work)
         barrier()
-        expand_emitting(lane, lanes, rows, scores[frame], top_scores[frame], scale, beam, base, work)
+        expand_emitting(
+            lane, lanes, rows, scores[frame], top_scores[frame], scale, beam, base, work
+        )
         barrier()
         beam = settle_frame(lane, lanes, rows, settings, frame + 1, base, beam, work)
     if beam:

@@ -16,6 +16,7 @@ ACOUSTIC_SCALE = 0.1
 BEAMS = (15.0, 60.0)  # the second is for the utterances that the first loses
 PAUSE_PROBABILITY = 0.3  # between two words
 EDGE_PROBABILITY = 0.9  # of silence at either end
+MISFIT = "will not align: the audio does not fit the transcript"
 OUTSIDE = -1  # the source of the edges that start a path
 
 Variant = tuple[Sequence[int], float]  # a pronunciation's units, and its cost
@@ -35,7 +36,9 @@ def transcript_graph(words: Sequence[Sequence[Variant]]) -> TranscriptGraph:
     units: list[int] = []
     entries: list[list[tuple[int, float]]] = []
 
-    def add(unit: int, ways_in: list[tuple[int, float]], cost: float = 0.0) -> list[tuple[int, float]]:
+    def add(
+        unit: int, ways_in: list[tuple[int, float]], cost: float = 0.0
+    ) -> list[tuple[int, float]]:
         units.append(unit)
         entries.append([(source, paid + cost) for source, paid in ways_in])
         return [(len(units) - 1, 0.0)]
@@ -86,16 +89,21 @@ def expand_contexts(units: list[int], entries: list[list[tuple[int, float]]]) ->
 
 def align(
     model: GmmModel, graph: TranscriptGraph, columns: np.ndarray, features: torch.Tensor
-) -> np.ndarray:
-    """int32[frames]: each frame's `node * STATES + state`. `columns` has each state's column."""
+) -> tuple[np.ndarray, float]:
+    """int32[frames], each frame's `node * STATES + state`; and the misfit, which is how far those
+    states' log-likelihoods lie below the best of the graph's, on average.
+
+    `columns` has each state's column.
+    """
     used, local = np.unique(columns, return_inverse=True)
     log_probs = model.mixtures.log_probs(features, torch.from_numpy(used).long()).cpu().numpy()
     loops, exits = model.topology.loop_costs[used], model.topology.exit_costs[used]
     for beam in BEAMS:
         path = viterbi(graph, local, log_probs, loops, exits, beam)
         if len(path):
-            return path
-    raise InputError("will not align: the audio does not fit the transcript")
+            chosen = log_probs[np.arange(len(path)), local[path]]
+            return path, float((log_probs.max(axis=1) - chosen).mean())
+    raise InputError(MISFIT)
 
 
 def align_evenly(graph: TranscriptGraph, frames: int) -> np.ndarray:

@@ -114,10 +114,14 @@ def best_split(
     for key, members in questions.items():
         by_value = sum_by(np.ascontiguousarray(contexts[:, key]), sums, members.shape[1])
         seen = by_value[:, -1] > 0
-        yes = (torch.from_numpy(members[:, seen]).double() @ torch.from_numpy(by_value[seen])).numpy()
+        yes = (
+            torch.from_numpy(members[:, seen]).double() @ torch.from_numpy(by_value[seen])
+        ).numpy()
         allowed = np.flatnonzero(np.minimum(yes[:, -1], total[-1] - yes[:, -1]) >= MIN_LEAF_FRAMES)
         if len(allowed):
-            after = log_likelihood(yes[allowed], floor) + log_likelihood(total - yes[allowed], floor)
+            after = log_likelihood(yes[allowed], floor) + log_likelihood(
+                total - yes[allowed], floor
+            )
             gain = float(after.max() - log_likelihood(total, floor))
             if gain > best[0]:
                 best = (gain, key, members[allowed[after.argmax()]])

@@ -38,6 +38,7 @@ class Corpora(Section):
 class Features(Section):
     size: Literal[25, 39] = 39
     rate: int = Field(16000, ge=8000, le=48000)
+    normalise_variances: bool = True
 
 
 class Stage(Section):
@@ -55,7 +56,12 @@ class LanguageModel(Section):
     arpa: str | None = None
     order: int = Field(2, gt=0, le=8)
     vocabulary_size: PositiveInt | None = 50000
-    min_counts: list[PositiveInt] = []
+    min_counts: list[PositiveInt] | None = None  # see `cutoffs`
+
+    @property
+    def cutoffs(self) -> list[int]:
+        """By default `text` loses n-grams seen once, which make up most of a graph."""
+        return ([2] if self.text else []) if self.min_counts is None else self.min_counts
 
     @model_validator(mode="after")
     def one_source(self) -> "LanguageModel":
@@ -83,7 +89,7 @@ class TrainingConfig(Section):
         [
             Stage(mixtures=6, iterations=20, realignments=12, hours=1.5),
             Stage(states=1000, mixtures=4, iterations=8, realignments=1),
-            Stage(states=2000, mixtures=10, iterations=18, realignments=2),
+            Stage(states=2000, mixtures=12, iterations=24, realignments=3),
         ],
         min_length=1,
     )

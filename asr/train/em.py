@@ -10,7 +10,7 @@ from asr.acoustic.mixtures import Mixtures, expand
 RUN = 16  # frames of one column that are multiplied together
 MIN_COUNT = 5.0  # a component with fewer frames is dropped
 FRAMES_PER_COMPONENT = 30.0  # a column gets no more components than its frames can feed
-VARIANCE_PRIOR = 20.0  # in frames
+VARIANCE_PRIOR = 50.0  # in frames
 VARIANCE_FLOOR = 0.01  # of the variance of all frames
 SPLIT_STEP = 0.2  # in standard deviations
 

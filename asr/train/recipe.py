@@ -30,7 +30,7 @@ from asr.store import MANIFEST
 from asr.text.lexicon import Lexicon
 from asr.threads import check_device
 from asr.train.config import TrainingConfig
-from asr.train.shards import prepare_training_set
+from asr.train.shards import TrainingSet, write_shards
 from asr.train.triphones import Trainer
 from asr.train.tuning import tune_weights
 
@@ -98,7 +98,12 @@ class Recipe:
         results = {}
         for source, name in zip(tested, set_names(tested), strict=True):
             folder = self.out / "decode" / name
-            inputs = [model, sources[source], config.decoding.model_dump(), read_json(files.weights)]
+            inputs = [
+                model,
+                sources[source],
+                config.decoding.model_dump(),
+                read_json(files.weights),
+            ]
             test = partial(self.test, source, folder)
             results[name] = self.stage(f"decoding {name}", inputs, folder / "text", test)
         return self.report(training, results)
@@ -107,7 +112,10 @@ class Recipe:
         """The recipe replaces files in `out`, so it must be the recipe's own, and hold no input."""
         record, text = self.out / "stages.json", self.config.language_model
         for path in filter(None, [self.config.lexicon, text.arpa, *text.text]):
-            if Path(path).resolve() in (self.files.lexicon.resolve(), self.files.language_model.resolve()):
+            if Path(path).resolve() in (
+                self.files.lexicon.resolve(),
+                self.files.language_model.resolve(),
+            ):
                 raise InputError(f"{path}: training would overwrite it; train from a copy")
         if record.exists():
             self.done = read_json(record)
@@ -155,23 +163,22 @@ class Recipe:
             else:
                 spoken = self.utterances(self.config.corpora.train, self.skipped)()
                 sentences = (utterance.text.split() for utterance in spoken if utterance.text)
-            model = lm.estimate(sentences, text.order, text.vocabulary_size, None, text.min_counts)
+            model = lm.estimate(sentences, text.order, text.vocabulary_size, None, text.cutoffs)
         lm.write_arpa(model, self.files.language_model)
 
     def train(self, data_key: str, model_key: str) -> dict[str, Any]:
         config, skipped = self.config, self.skipped
-        features = FeatureConfig(**config.features.model_dump())
+        features = FeatureConfig(config.features.size, config.features.rate)
         topology = Topology.monophone(self.lexicon.phones)
         utterances = self.utterances(config.corpora.train, skipped)()
-        shards = self.workplace("features", data_key)
-        data = prepare_training_set(
-            utterances, self.lexicon, topology, features, shards, skipped, self.threads
-        )
+        folder = self.workplace("features", data_key)
+        shards = write_shards(utterances, self.lexicon, topology, features, folder, self.threads)
+        data = TrainingSet(shards, features, config.features.normalise_variances, skipped)
         if not data.utterances:
             raise InputError(f"{config.corpora.train}: no utterance is fit to train on")
         unfit = len(skipped)
         trainer = Trainer(data, self.workplace("checkpoints", model_key), self.threads, self.device)
-        model = trainer.train(features, topology, config.stages, skipped)
+        model = trainer.train(topology, config.stages, skipped)
         model.save(self.files.acoustic)
         return {
             "utterances": data.utterances - (len(skipped) - unfit),

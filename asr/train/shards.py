@@ -11,7 +11,8 @@ import numpy as np
 import torch
 
 from asr.acoustic.topology import STATES, Topology
-from asr.audio.features import FeatureConfig, SpeakerMean, compute_features
+from asr.audio.features import FeatureConfig, compute_features
+from asr.audio.speaker import Normaliser, SpeakerMoments
 from asr.batch.sharding import in_shards
 from asr.corpora import Utterance
 from asr.errors import InputError, Skipped
@@ -29,7 +30,7 @@ class Example:
     id: str
     speaker: str
     features: torch.Tensor  # float32[frames, size], before normalisation
-    mean: SpeakerMean
+    moments: SpeakerMoments
     graph: TranscriptGraph
 
 
@@ -58,11 +59,15 @@ class Shard:
 
 
 class TrainingSet:
-    """The shards in a folder, and their speakers' means."""
+    """The shards in a folder, and their speakers' moments."""
 
-    def __init__(self, paths: Sequence[Path], skipped: Skipped) -> None:
+    def __init__(
+        self, paths: Sequence[Path], config: FeatureConfig, variances: bool, skipped: Skipped
+    ) -> None:
+        """`variances`: whether to normalise those as well as the means."""
+        self.config = config
         self.paths: list[Path] = []
-        self.means: dict[str, SpeakerMean] = {}
+        self.speakers: dict[str, SpeakerMoments] = {}
         self.utterances = self.frames = 0
         for path in paths:
             with np.load(path) as shard:
@@ -73,10 +78,15 @@ class TrainingSet:
                 self.paths.append(path)
                 self.utterances += len(shard["ids"])
                 self.frames += int(shard["frame_starts"][-1])
-                means = map(SpeakerMean, shard["mean_totals"], shard["mean_frames"].tolist())
-                for speaker, mean in zip(shard["speakers"].tolist(), means, strict=True):
-                    known = self.means.get(speaker)
-                    self.means[speaker] = known + mean if known else mean
+                moments = map(SpeakerMoments, shard["sums"], shard["speech_frames"].tolist())
+                for speaker, own in zip(shard["speakers"].tolist(), moments, strict=True):
+                    known = self.speakers.get(speaker)
+                    self.speakers[speaker] = known + own if known else own
+        typical = None
+        if variances and self.speakers:
+            scatter = np.sum([speaker.scatter for speaker in self.speakers.values()], axis=0)
+            typical = 1e-6 + scatter / sum(speaker.frames for speaker in self.speakers.values())
+        self.normaliser = Normaliser(config.statics, typical)
 
     def load(self, path: Path) -> Shard:
         with np.load(path) as stored:
@@ -89,21 +99,20 @@ class TrainingSet:
                 stored["edge_starts"],
             )
             for index, speaker in enumerate(stored["speakers"].tolist()):
-                frames = shard.frames(index)
-                shard.features[frames] = self.means[speaker].removed_from(shard.features[frames])
+                own = shard.features[shard.frames(index)]
+                own[:] = self.normaliser.apply(own, self.speakers[speaker])
         return shard
 
 
-def prepare_training_set(
+def write_shards(
     utterances: Iterator[Utterance],
     lexicon: Lexicon,
     topology: Topology,
     config: FeatureConfig,
     folder: Path,
-    skipped: Skipped,
     threads: int | None,
-) -> TrainingSet:
-    """Write the shards that `folder` lacks."""
+) -> list[Path]:
+    """Write the shards that `folder` lacks, and return the paths of all."""
     paths = []
     for number, group in enumerate(track(in_shards(utterances), "Features")):
         paths.append(folder / f"{number:06d}.npz")
@@ -112,7 +121,7 @@ def prepare_training_set(
             prepare = partial(prepare_example, lexicon.pronounce(words), topology, config)
             results = zip(group, in_threads(prepare, group, threads), strict=True)
             write_shard(paths[-1], {utterance.id: result for utterance, result in results})
-    return TrainingSet(paths, skipped)
+    return paths
 
 
 def prepare_example(
@@ -135,11 +144,11 @@ def prepare_example(
         )
     graph = transcript_graph(words)
     try:
-        features, mean = compute_features(utterance.load(config.rate), config)
+        features, moments = compute_features(utterance.load(config.rate), config)
         align_evenly(graph, len(features))
     except InputError as error:
         return str(error)
-    return Example(utterance.id, utterance.speaker, features, mean, graph)
+    return Example(utterance.id, utterance.speaker, features, moments, graph)
 
 
 def write_shard(path: Path, results: Mapping[str, Example | str]) -> None:
@@ -152,8 +161,8 @@ def write_shard(path: Path, results: Mapping[str, Example | str]) -> None:
             "ids": [example.id for example in examples],
             "speakers": [example.speaker for example in examples],
             "features": torch.cat([example.features for example in examples]).numpy(),
-            "mean_totals": [example.mean.total for example in examples],
-            "mean_frames": [example.mean.frames for example in examples],
+            "sums": [example.moments.sums for example in examples],
+            "speech_frames": [example.moments.frames for example in examples],
             "frame_starts": np.cumsum([0, *(len(example.features) for example in examples)]),
             "node_starts": np.cumsum([0, *(len(graph.triphones) for graph in graphs)]),
             "edge_starts": np.cumsum([0, *(len(graph.sources) for graph in graphs)]),

@@ -15,14 +15,13 @@ import torch
 from asr.acoustic.gmm import GmmModel
 from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.topology import STATES, Topology, contexts_of
-from asr.audio.features import FeatureConfig
 from asr.batch.sharding import SHARD_SECONDS
 from asr.errors import InputError, Skipped
 from asr.files import replacing
 from asr.progress import track
 from asr.threads import in_threads, torch_on_one_core
 from asr.train import em
-from asr.train.alignment import align, align_evenly
+from asr.train.alignment import MISFIT, align, align_evenly
 from asr.train.clustering import ContextStatistics, grow_tree
 from asr.train.config import Stage
 from asr.train.shards import Shard, TrainingSet
@@ -30,6 +29,9 @@ from asr.train.shards import Shard, TrainingSet
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
 UNALIGNED = -1
+# A trained model's misfit is about 2 on right transcripts, and over 10 on those of other audio.
+# The limit rises with the shard's median, so that hard speech is not taken for wrong transcripts.
+MAX_MISFIT = 7.0
 
 
 @dataclass(frozen=True)
@@ -80,14 +82,13 @@ class Trainer:
     device: str = "cpu"
 
     @torch_on_one_core()
-    def train(
-        self, config: FeatureConfig, topology: Topology, stages: Sequence[Stage], skipped: Skipped
-    ) -> GmmModel:
+    def train(self, topology: Topology, stages: Sequence[Stage], skipped: Skipped) -> GmmModel:
         """Run the steps after the last checkpoint. `topology` is the monophone one."""
         steps = plan(stages, self.data.paths)
         done = max((int(path.name[6:]) for path in self.folder.glob("model-*")), default=-1)
         if done < 0:
-            model = GmmModel(config, topology, unit_gaussians(topology.size, config.size))
+            mixtures = unit_gaussians(topology.size, self.data.config.size)
+            model = GmmModel(self.data.config, self.data.normaliser, topology, mixtures)
         else:
             model = GmmModel.load(self.folder / f"model-{done}")
         for step in steps[done + 1 :]:
@@ -122,12 +123,14 @@ class Trainer:
             visits += part_visits
         counts = statistics[..., -1].sum(1)
         if step.number and not step.leaves:
-            logger.info("%s: log-likelihood %.2f a frame", step.title, log_likelihood / counts.sum())
+            logger.info(
+                "%s: log-likelihood %.2f a frame", step.title, log_likelihood / counts.sum()
+            )
         loop_probs = np.clip(1 - (visits + 1) / (counts.numpy() + 4), 0.05, 0.99)
-        return GmmModel(
-            model.feature_config,
-            replace(topology, loop_probs=loop_probs.astype(np.float32)),
-            em.split(em.maximise(statistics), counts, max(1, step.components)),
+        return replace(
+            model,
+            topology=replace(topology, loop_probs=loop_probs.astype(np.float32)),
+            mixtures=em.split(em.maximise(statistics), counts, max(1, step.components)),
         )
 
     def tie_states(self, step: Step, model: GmmModel) -> Topology:
@@ -140,7 +143,9 @@ class Trainer:
         for contexts, features in self.over_shards(step, model, label):
             statistics.add(contexts, features)
         tree = grow_tree(statistics, phones, step.leaves or 0)
-        logger.info("%s: %d triphone states tied to %d", step.title, len(statistics.rows), tree.size)
+        logger.info(
+            "%s: %d triphone states tied to %d", step.title, len(statistics.rows), tree.size
+        )
         return Topology(phones, tree, np.zeros(tree.size, np.float32))
 
     def over_shards(
@@ -173,18 +178,22 @@ class Trainer:
 def write_alignment(path: Path, shard: Shard, model: GmmModel | None) -> None:
     """Each frame's state in the shard's graphs, which holds for any tree. No model: flat start."""
     states = np.full(len(shard.features), UNALIGNED, np.int32)
-    causes = {}
+    causes, misfits = {}, {}
     columns = model.topology.columns(shard.graphs.triphones).ravel() if model else np.zeros(0)
     for index, name in enumerate(shard.ids):
         graph, frames, own = shard.graph(index), shard.frames(index), shard.states(index)
         features = shard.features[frames]
         try:
             if model:
-                states[frames] = own.start + align(model, graph, columns[own], features)
+                found, misfits[index] = align(model, graph, columns[own], features)
             else:
-                states[frames] = own.start + align_evenly(graph, len(features))
+                found = align_evenly(graph, len(features))
+            states[frames] = own.start + found
         except InputError as error:
             causes[name] = str(error)
+    limit = max(MAX_MISFIT, 3 * np.median([*misfits.values(), 0]))
+    for index in (index for index, misfit in misfits.items() if misfit > limit):
+        states[shard.frames(index)], causes[shard.ids[index]] = UNALIGNED, MISFIT
     with replacing(path) as temporary:
         np.savez(temporary, states=states, skipped=json.dumps(causes))
 

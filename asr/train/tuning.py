@@ -17,7 +17,7 @@ from asr.scoring import score
 
 logger = logging.getLogger(__name__)
 LM_WEIGHTS = tuple(map(float, range(7, 21)))
-WORD_COSTS = (-1.0, -0.5, 0.0, 0.5, 1.0)
+WORD_COSTS = (-1.0, -0.5, 0.0, 0.5, 1.0, 1.5, 2.0)
 MAX_SECONDS = 3600.0  # of speech, spread over the set
 
 
@@ -43,12 +43,16 @@ def tune_weights(
                 paths[utterance.id] = [word.text for word in result.lattice.best_words(weights)]
     if not references:
         raise InputError("the dev corpus has no utterance with both audio and a transcript")
-    rates = np.reshape([score(references, paths).wer for paths in hypotheses], (len(LM_WEIGHTS), -1))
+    rates = np.reshape(
+        [score(references, paths).wer for paths in hypotheses], (len(LM_WEIGHTS), -1)
+    )
     padded = np.pad(rates, 1, mode="edge")
     smooth = 2 * rates + padded[:-2, 1:-1] + padded[2:, 1:-1] + padded[1:-1, :-2] + padded[1:-1, 2:]
     # Of equals, take the nearest to the weights that the search used.
     used = recognizer.engine.options.weights
-    distances = [abs(w.lm_weight - used.lm_weight) + abs(w.word_cost - used.word_cost) for w in grid]
+    distances = [
+        abs(w.lm_weight - used.lm_weight) + abs(w.word_cost - used.word_cost) for w in grid
+    ]
     best = grid[np.lexsort((distances, smooth.ravel().round(6)))[0]]
     logger.info("Tuned: language-model weight %g, word cost %g", best.lm_weight, best.word_cost)
     return best

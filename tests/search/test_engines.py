@@ -41,7 +41,9 @@ def test_wide_beams_give_exhaustive_searchs_paths_best_and_total(engine, seed, e
     lattice = decode(engine, network, scores)
     paths, costs = lattice_paths(lattice), lattice.costs()
     assert len(paths) == len(expected) and not lattice.partial
-    assert {pieces: costs[arcs].sum() for pieces, arcs in paths} == pytest.approx(expected, abs=1e-3)
+    assert {pieces: costs[arcs].sum() for pieces, arcs in paths} == pytest.approx(
+        expected, abs=1e-3
+    )
     best = min(expected, key=expected.get)
     found = [(word.text, round(word.start * 100)) for word in lattice.best_words()]
     assert found == [piece for piece in best if piece[0]]

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+import synthetic
+import torch
+
+from asr.audio import features
+from asr.audio.features import FeatureConfig, compute_cepstra, compute_features
+from asr.audio.segmenting import cut_at_pauses
+from asr.audio.speaker import Normaliser
+from asr.errors import InputError
+
+SPEECH = synthetic.speak(["kasu", "ski", "isa", "uki"], np.random.RandomState(0))[0]
+
+
+def slope(values):
+    """The regression over two frames each side, at frames 2 to n − 3."""
+    return (values[3:-1] - values[1:-3] + 2 * (values[4:] - values[:-4])) / 10
+
+
+def test_39_values_are_cepstra_and_their_first_and_second_deltas():
+    values = compute_features(SPEECH, FeatureConfig(39))[0].numpy()
+    assert values.shape == (1 + (len(SPEECH) - 400) // 160, 39)
+    assert values[2:-2, 13:26] == pytest.approx(slope(values[:, :13]), abs=1e-4)
+    assert values[2:-2, 26:] == pytest.approx(slope(values[:, 13:26]), abs=1e-4)
+
+
+def test_25_values_are_12_cepstra_their_deltas_and_delta_power():
+    values = compute_features(SPEECH, FeatureConfig(25))[0].numpy()
+    usual = compute_features(SPEECH, FeatureConfig(39))[0].numpy()
+    assert values[:, :24] == pytest.approx(usual[:, [*range(1, 13), *range(14, 26)]], abs=1e-4)
+    windows = np.lib.stride_tricks.sliding_window_view(SPEECH, 400)[::160]
+    assert values[2:-2, 24] == pytest.approx(slope(np.log(windows.var(axis=1))), abs=0.01)
+
+
+def test_blocks_leave_no_seams(monkeypatch):
+    whole = compute_cepstra(SPEECH, FeatureConfig())
+    monkeypatch.setattr(features, "BLOCK_FRAMES", 7)
+    assert compute_cepstra(SPEECH, FeatureConfig()) == pytest.approx(whole, abs=1.0)
+
+
+def test_normalised_features_depend_on_neither_level_nor_pauses():
+    normaliser, config = Normaliser(13, np.full(39, 30.0)), FeatureConfig()
+    hiss = 0.0001 * np.random.RandomState(1).randn(160_000).astype(np.float32)
+    plain = normaliser.apply(*compute_features(SPEECH, config))
+    other = normaliser.apply(*compute_features(3 * np.concatenate([SPEECH, hiss]), config))
+    assert (other[: len(plain) - 5] - plain[:-5]).abs().mean() < 0.2
+
+
+def test_a_speakers_variance_becomes_the_typical_one():
+    values, own = compute_features(SPEECH, FeatureConfig())
+    speaker = sum([own] * 999, own)
+    typical = speaker.scatter / speaker.frames / 4
+    halved = Normaliser(13, typical).apply(values, speaker)
+    assert halved == pytest.approx(Normaliser(13).apply(values, speaker) / 2, rel=1e-2)
+
+
+def test_digital_silence_gives_finite_features():
+    values, moments = compute_features(np.zeros(400, np.float32), FeatureConfig())
+    assert torch.isfinite(Normaliser(13, np.ones(39)).apply(values, moments)).all()
+
+
+def test_audio_shorter_than_a_frame_is_refused():
+    with pytest.raises(InputError, match="too short: 10 ms"):
+        compute_features(SPEECH[:160], FeatureConfig())
+
+
+def test_long_audio_is_cut_in_its_pauses_and_nothing_is_lost():
+    samples = np.random.RandomState(0).randn(70 * 8000).astype(np.float32)
+    for second in (22, 47):
+        samples[second * 8000 : second * 8000 + 2400] = 0
+    pieces = cut_at_pauses(samples, 8000, 0.01, 6998)
+    assert pieces == [slice(0, 2215), slice(2215, 4715), slice(4715, 6998)]

@@ -1,0 +1,76 @@
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import soxr
+import synthetic
+
+from asr import InputError, Recognizer
+from asr.acoustic.gmm import GmmModel
+
+
+@pytest.fixture(scope="module")
+def recognizer(trained):
+    return Recognizer.load(trained.model)
+
+
+@pytest.mark.parametrize("count", [5, 200])
+def test_words_and_times_are_right_in_short_and_long_audio(recognizer, count):
+    random = np.random.RandomState(count)
+    words = list(random.choice(list(synthetic.LEXICON), count))
+    samples, times = synthetic.speak(words, random)
+    result = recognizer.transcribe(samples, synthetic.RATE)
+    assert result.text == " ".join(words) and not result.partial
+    assert np.abs(np.array([(word.start, word.end) for word in result.words]) - times).max() < 0.08
+
+
+def test_integers_at_another_rate_give_the_same_words(recognizer):
+    samples, _ = synthetic.speak(["sak", "isa", "ski", "uki"], np.random.RandomState(0))
+    integers = (soxr.resample(samples, synthetic.RATE, 44100) * 32767).astype(np.int16)
+    assert recognizer.transcribe(integers, 44100).text == "sak isa ski uki"
+
+
+@pytest.mark.parametrize(
+    ("samples", "rate", "message"),
+    [
+        (np.zeros(800), None, "give their rate"),
+        (np.zeros((800, 2)), 16000, "one channel"),
+        (np.zeros(0), 16000, "empty"),
+        (np.zeros(80), 16000, "too short"),
+        (np.full(800, np.nan), 16000, "not finite"),
+    ],
+)
+def test_unfit_samples_are_refused(recognizer, samples, rate, message):
+    with pytest.raises(InputError, match=message):
+        recognizer.transcribe(samples, rate)
+
+
+def test_a_graph_from_another_model_is_refused(trained, tmp_path):
+    folder = shutil.copytree(trained.model, tmp_path / "other")
+    model = GmmModel.load(folder / "acoustic")
+    topology = replace(model.topology, phones=model.topology.phones[::-1])
+    replace(model, topology=topology).save(folder / "acoustic")
+    with pytest.raises(InputError, match="built for another acoustic model"):
+        Recognizer.load(folder, graph=trained.model / "graph")
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [({"beam": -1}, "beam must"), ({"device": "cuda:99"}, "GPUs"), ({"engine": "x"}, "engine")],
+)
+def test_unfit_options_are_refused(trained, option, message):
+    with pytest.raises(InputError, match=message):
+        Recognizer.load(trained.model, **option)
+
+
+@pytest.mark.parametrize("seconds", [1, 70])
+def test_silence_hiss_and_hum_give_no_words(recognizer, seconds):
+    times = np.arange(16000 * seconds) / 16000
+    for samples in (
+        0 * times,
+        np.random.RandomState(0).randn(len(times)) / 9,
+        np.sin(4400 * times),
+    ):
+        result = recognizer.transcribe(samples, 16000)
+        assert (result.text, result.partial) == ("", False)

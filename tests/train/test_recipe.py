@@ -1,0 +1,111 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import soundfile
+import synthetic
+
+from asr.batch import sharding
+from asr.errors import InputError
+from asr.train import triphones
+from asr.train.config import load_config
+from asr.train.recipe import run_recipe
+
+
+def config_of(inputs, *changes):
+    own = [
+        ("lexicon", str(inputs / "lexicon.txt")),
+        ("corpora.train", str(inputs / "train/train.csv")),
+    ]
+    return load_config(inputs / "config.yaml", [*own, *changes])
+
+
+def stamps(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {str(p.relative_to(folder)): p.stat().st_mtime_ns for p in files if p.stem != "results"}
+
+
+def test_the_recipe_learns_the_synthetic_language(trained):
+    results = json.loads((trained.model / "results.json").read_text())
+    assert results["training"]["states"] == 30 and not results["training"]["skipped"]
+    assert results["sets"]["test"]["words"] > 30 and results["sets"]["test"]["wer"] == 0
+    assert "Corr%" in trained.printed and "\ndev " in trained.printed
+
+
+def test_a_second_run_redoes_nothing(trained, asr):
+    before = stamps(trained.model)
+    assert asr(*trained.arguments, "--out", trained.model).stdout == trained.printed
+    assert stamps(trained.model) == before
+
+
+def test_a_new_language_model_rebuilds_the_graph_but_not_the_triphones(trained, tmp_path):
+    out = shutil.copytree(trained.model, tmp_path / "model")
+    before = stamps(out)
+    run_recipe(config_of(trained.inputs, ("language_model.order", 3)), out)
+    changed = {name for name, stamp in stamps(out).items() if before.get(name) != stamp}
+    assert {"lm.arpa.gz", "graph/rows.npy"} <= changed and "acoustic/means.npy" not in changed
+
+
+def test_interrupted_again_and_again_training_ends_with_the_same_model(
+    trained, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(sharding, "SHARD_SECONDS", 40.0)
+    config = config_of(trained.inputs)
+    run_recipe(config, tmp_path / "whole", threads=2)
+    write, written = triphones.write_alignment, []
+
+    def write_a_few(*arguments):
+        if len(written) == 5:
+            raise KeyboardInterrupt
+        written.append(write(*arguments))
+
+    monkeypatch.setattr(triphones, "write_alignment", write_a_few)
+    interruptions = 0
+    while interruptions < 20 and not (tmp_path / "broken/results.json").exists():
+        written.clear()
+        try:
+            run_recipe(config, tmp_path / "broken", threads=1)
+        except KeyboardInterrupt:
+            interruptions += 1
+    manifests = [
+        (tmp_path / run / "acoustic/manifest.json").read_text() for run in ("whole", "broken")
+    ]
+    assert interruptions > 3 and manifests[0] == manifests[1]
+
+
+def test_bad_utterances_are_named_and_counted_and_the_rest_are_used(trained, tmp_path):
+    inputs = shutil.copytree(
+        trained.inputs, tmp_path / "inputs", ignore=shutil.ignore_patterns("model")
+    )
+    folder, random = inputs / "train", np.random.RandomState(0)
+    (folder / "empty.wav").touch()
+    (folder / "junk.wav").write_text("not audio")
+    soundfile.write(folder / "short.wav", np.zeros(100), 16000)
+    soundfile.write(folder / "long.wav", np.zeros(121 * 8000), 8000)
+    for name in ("wordy", "foreign", "wrong"):
+        soundfile.write(folder / f"{name}.wav", synthetic.speak(["isa"] * 9, random)[0], 16000)
+    cases = {
+        "empty": ("a", "empty"),
+        "junk": ("a", "unreadable"),
+        "absent": ("a", "No such file"),
+        "short": ("a", "too short"),
+        "long": ("a", "121 s long"),
+        "wordy": ("kasu " * 99, "too short for the transcript"),
+        "foreign": ("日本", "not in the lexicon"),
+        "wrong": ("uki kasu " * 7, "does not fit the transcript"),
+    }
+    with open(folder / "train.csv", "a", encoding="utf-8") as table:
+        table.writelines(f"{name}.wav,{text},x\n" for name, (text, _) in cases.items())
+    printed = run_recipe(config_of(inputs), tmp_path / "model")
+    training = json.loads((tmp_path / "model/results.json").read_text())["training"]
+    assert training["skipped"].keys() == cases.keys() and training["utterances"] == 60
+    assert all(cause in training["skipped"][name] for name, (_, cause) in cases.items())
+    assert "Skipped in training: 8" in printed
+
+
+def test_a_folder_with_other_files_is_left_alone(trained, tmp_path):
+    (tmp_path / "lexicon.txt").write_text("mine")
+    with pytest.raises(InputError, match="holds other files"):
+        run_recipe(config_of(trained.inputs), tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
