@@ -45,7 +45,7 @@ class KaldiPeer:
                 archive.write(b"%d \0BFM " % number + shape + matrix.tobytes())
 
     def run(self, program: str, *arguments: str) -> str:
-        command = [self.programs / program, *arguments]
+        command = [str(self.programs / program), *arguments]
         result = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
         return result.stderr
 

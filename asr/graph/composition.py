@@ -96,7 +96,7 @@ def hmm_fst(
     """
     triphones = np.flatnonzero([len(window) == 3 for window in windows])
     others = np.flatnonzero([len(window) == 1 for window in windows])
-    units = np.array([windows[label] for label in triphones]) - 1
+    units = np.array([windows[label] for label in triphones.tolist()]) - 1
     units[units < 0] = SILENCE_UNIT
     beginning = np.where(np.arange(STATES) == 0, units[:, 1:2], NONE)
     keys = (beginning + 1) * topology.size + topology.columns(units)
@@ -109,7 +109,7 @@ def hmm_fst(
     emitting["unit"] = begun
     emitting["boundary"] = (begun == SILENCE_UNIT) | ((begun >= 0) & (begun % POSITIONS == BEGIN))
     emitting["cost"] = topology.exit_costs[emitting["column"]]
-    negated = np.array([windows[label][0] for label in others])
+    negated = np.array([windows[label][0] for label in others.tolist()])
     silent["word"], silent["boundary"] = symbols.meaning(-negated)
 
     chains = np.zeros((len(triphones), STATES + 1), np.int32)  # each from state 0 back to it

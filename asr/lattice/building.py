@@ -10,6 +10,9 @@ from asr.lattice.lattice import ARC, PAUSE, Lattice, Weights
 from asr.lattice.segments import StateLattice, best_costs, find_segments
 
 TOLERANCE = 1e-3  # for rounding, so that the best path is never pruned
+# Segments are pruned to the beam. Determinisation then copies nodes, and pruning the copies as hard
+# would part segments that a lattice of words alone keeps joined: 0.2 points of oracle error.
+COPY_BEAM = 4 / 3
 MAX_ARCS_PER_FRAME = 1000  # determinisation can blow up; past this, the lattice beam narrows
 
 
@@ -29,6 +32,7 @@ def build_lattice(
         limit = distances.after[0] + beam + TOLERANCE
         segments = find_segments(states, costs, acoustics, distances, limit)
         start, segments, offsets = index_segments(segments, states)
+        limit = distances.after[0] + COPY_BEAM * beam + TOLERANCE
         raw, frames = determinise(
             states,
             start,

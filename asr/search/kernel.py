@@ -13,7 +13,7 @@ to unsigned so that Numba adds no code for negative ones.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import float32, int64, uint32, uint64
+from numpy import float32, int64, uint32, uint64
 
 from asr.graph.layout import COUNT_MASK, DEPTH_SHIFT, EPSILON, Layout
 from asr.search.lanes import (
@@ -249,6 +249,7 @@ def settle_frame(
         slots >>= 1  # a smaller table stays in the cache
     merge_links(lane, lanes, base, base, end, slots, work)
     cutoff, next_beam = min(best + beam, HIGHEST), settings.beam
+    work.cutoffs[frame] = cutoff  # max-active drops tokens, not links into those that stay
     count = collect_tokens(lane, lanes, base, end, cutoff, best, work)
     if count > settings.max_active:
         beam = narrow_beam(lane, lanes, beam, settings.max_active, work)
@@ -264,7 +265,6 @@ def settle_frame(
     if count > settings.max_active or settings.depths:
         collect_tokens(lane, lanes, base, end, cutoff, best, work)
     if lane == 0:
-        work.cutoffs[frame] = cutoff
         work.costs[BEST] = work.costs[SEED] = INFINITY
     barrier()
     return next_beam if count else float32(0)

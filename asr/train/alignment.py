@@ -69,7 +69,8 @@ def expand_contexts(units: list[int], entries: list[list[tuple[int, float]]]) ->
             rights[source].add(bare[node])
     rights[-1] = {bare[-1]}
     copies: dict[tuple[int, int], list[int]] = {}  # by node and right context
-    triphones, edge_ends, sources, costs = [], [], [], []
+    triphones: list[tuple[int, int, int]] = []
+    edge_ends, sources, costs = [], [], []
     for node, ways_in in enumerate(entries):
         by_left: dict[int, list[tuple[int, float]]] = {}
         for source, cost in ways_in:

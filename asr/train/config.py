@@ -37,14 +37,14 @@ class Corpora(Section):
 
 class Features(Section):
     size: Literal[25, 39] = 39
-    rate: int = Field(16000, ge=8000, le=48000)
+    rate: int = Field(default=16000, ge=8000, le=48000)
     normalise_variances: bool = True
 
 
 class Stage(Section):
     """With `states`, the stage starts by growing a tree with so many leaves."""
 
-    states: int | None = Field(None, gt=0, lt=65536)
+    states: int | None = Field(default=None, gt=0, lt=65536)
     mixtures: int = Field(gt=0, le=1024)
     iterations: int = Field(ge=2)
     realignments: NonNegativeInt
@@ -54,7 +54,7 @@ class Stage(Section):
 class LanguageModel(Section):
     text: Paths = []  # without `text` or `arpa`, the training transcripts
     arpa: str | None = None
-    order: int = Field(2, gt=0, le=8)
+    order: int = Field(default=2, gt=0, le=8)
     vocabulary_size: PositiveInt | None = 50000
     min_counts: list[PositiveInt] | None = None  # see `cutoffs`
 
@@ -123,7 +123,7 @@ def parse_change(text: str) -> tuple[str, Any]:
 
 def load_config(path: PathLike | None, changes: Sequence[tuple[str, Any]] = ()) -> TrainingConfig:
     """Read the YAML file, if any, and apply `changes` such as ("corpora.train", "my/folder")."""
-    content = {}
+    content: Any = {}
     if path:
         with reading(path):
             content = parse_yaml(Path(path).read_text(encoding="utf-8-sig"), path) or {}

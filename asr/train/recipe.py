@@ -79,7 +79,7 @@ class Recipe:
         self.claim_folder()
 
         self.stage("lexicon", [lexicon], files.lexicon, lambda: self.lexicon.save(files.lexicon))
-        inputs = [texts or sources[corpora.train], text.model_dump(exclude={"text", "arpa"})]
+        inputs: list[Any] = [texts or sources[corpora.train], text.model_dump(exclude={"text", "arpa"})]
         self.stage("language model", inputs, files.language_model, self.build_language_model)
         inputs = [sources[corpora.train], lexicon, config.features.model_dump()]
         stages = [stage.model_dump() for stage in config.stages]

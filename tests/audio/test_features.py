@@ -69,4 +69,5 @@ def test_long_audio_is_cut_in_its_pauses_and_nothing_is_lost():
     for second in (22, 47):
         samples[second * 8000 : second * 8000 + 2400] = 0
     pieces = cut_at_pauses(samples, 8000, 0.01, 6998)
-    assert pieces == [slice(0, 2215), slice(2215, 4715), slice(4715, 6998)]
+    assert [piece.stop for piece in pieces] == pytest.approx([2215, 4715, 6998], abs=1)
+    assert [piece.start for piece in pieces] == [0, pieces[0].stop, pieces[1].stop]

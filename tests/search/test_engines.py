@@ -1,5 +1,6 @@
 import math
 from importlib.util import find_spec
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -24,6 +25,11 @@ from asr.search import SearchOptions, make_engine
 needs_k2 = pytest.mark.skipif(not find_spec("k2"), reason="k2 is not installed")
 both_engines = pytest.mark.parametrize("engine", ["native", pytest.param("k2", marks=needs_k2)])
 WEIGHTS = Weights(lm_weight=2.0)
+
+
+def spans(paths):
+    """The (word, start, end) of every arc on these paths."""
+    return {(*one, end) for path in paths for one, (_, end) in pairwise([*path, (None, None)])}
 
 
 def decode(engine, network, scores, lattice_beam=500.0):
@@ -61,7 +67,7 @@ def test_lattice_beam_keeps_what_lies_within_it_and_no_arc_beyond(engine, seed):
     costs = lattice.costs()
     within = [(p, arcs) for p, arcs in lattice_paths(lattice) if costs[arcs].sum() < limit + 2e-3]
     assert {pieces for pieces, _ in within} == {p for p in expected if expected[p] < limit + 2e-3}
-    assert {arc for _, arcs in within for arc in arcs} == set(range(len(costs)))
+    assert spans(pieces for pieces, _ in lattice_paths(lattice)) == spans(p for p, _ in within)
 
 
 @both_engines

@@ -1,0 +1,38 @@
+#!/usr/bin/env python3
+"""Train the default model and both papers' on LibriSpeech, and print their results."""
+
+import argparse
+import logging
+import sys
+from pathlib import Path
+
+from asr import InputError
+from asr.train.config import load_config
+from asr.train.recipe import run_recipe
+
+CONFIGS = Path(__file__).parents[1] / "configs"
+NAMES = ("default", "important-words", "hierarchical-oov")
+PARTS = {"train": "train-clean-5", "dev": "dev-clean-2", "test": "test-clean"}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--librispeech", type=Path, help="the parts' folder; default: download")
+    parser.add_argument("--text", required=True, help="text for the language model")
+    parser.add_argument("--out", type=Path, default=Path("exp"))
+    arguments = parser.parse_args()
+    logging.basicConfig(format="%(message)s", level=logging.INFO)
+
+    prefix = f"{arguments.librispeech}/" if arguments.librispeech else "librispeech:"
+    changes = [(f"corpora.{role}", prefix + part) for role, part in PARTS.items()]
+    changes.append(("language_model.text", arguments.text))
+    for name in NAMES:
+        results = run_recipe(load_config(CONFIGS / f"{name}.yaml", changes), arguments.out / name)
+        print(name, results, sep="\n", end="\n\n", flush=True)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except InputError as error:
+        sys.exit(f"read_speech: {error}")
