@@ -15,6 +15,7 @@ from typing import Any
 from asr.errors import InputError
 
 PathLike = str | os.PathLike[str]
+TEMPORARY = ".asr-partial-"
 
 
 def read_lines(path: PathLike) -> Iterator[tuple[int, str]]:
@@ -46,16 +47,27 @@ def replacing(path: PathLike) -> Iterator[Path]:
         return
     target = target.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    temporary = target.with_name(f".{uuid.uuid4().hex[:8]}.{target.name}")
+    temporary = target.with_name(f"{TEMPORARY}{uuid.uuid4().hex[:8]}.{target.name}")
     try:
         yield temporary
         if temporary.is_dir() and target.is_dir():
             shutil.rmtree(target)
         temporary.replace(target)
     finally:
-        if temporary.is_dir():
-            shutil.rmtree(temporary)
-        temporary.unlink(missing_ok=True)
+        remove(temporary)
+
+
+def remove(path: Path) -> None:
+    """A file or a folder, if it is there."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
+
+
+def remove_temporaries(folder: Path) -> None:
+    """What `replacing` left in the folder when its process was killed."""
+    for path in folder.glob(f"{TEMPORARY}*"):
+        remove(path)
 
 
 def write_text(path: PathLike, text: str) -> None:

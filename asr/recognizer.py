@@ -1,106 +1,194 @@
 """The one place where audio, acoustic model, graph and search are joined."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial, reduce
+from itertools import chain, groupby
+from operator import add, attrgetter
 from typing import Any
 
 import numpy as np
 
 from asr.acoustic.gmm import GmmModel
 from asr.acoustic.model import AcousticModel
-from asr.audio.reading import conform, read_audio
+from asr.audio.reading import read_audio, read_samples
 from asr.audio.segmenting import cut_at_pauses, is_steady
+from asr.batching import in_batches, splitting
 from asr.errors import InputError
-from asr.files import PathLike, digest, file_digest, read_json
+from asr.files import PathLike
 from asr.graph.folder import ModelFolder
-from asr.lattice.lattice import Lattice, Weights, join_lattices
+from asr.lattice.lattice import Lattice, join_lattices
 from asr.output.transcripts import Transcript
-from asr.search import Engine, SearchOptions, make_engine
-from asr.store import MANIFEST
-from asr.threads import check_device
+from asr.search import Engine, make_engine
+from asr.search.engine import Paths
+from asr.settings import Settings
+from asr.threads import Workers, check_device, start_workers
+
+
+@dataclass(eq=False)
+class Request:
+    """One utterance on its way through the recogniser. It ends with a transcript or an error."""
+
+    load: Callable[[int], np.ndarray]  # rate → float32[samples]; may raise InputError
+    speaker: Hashable = field(
+        default_factory=object
+    )  # neighbours with one speaker pool their state
+    tag: Any = None  # the caller's own
+    transcript: Transcript | None = None
+    error: InputError | None = None
+
+
+@dataclass(eq=False)
+class Audio:
+    request: Request
+    samples: Any = None  # until they are analysed
+    spans: Sequence[tuple[slice, bool]] = ()  # the frames of each piece, and whether to search it
+    features: Any = None
+    state: Any = None
+
+    @property
+    def frames(self) -> int:
+        return self.spans[-1][0].stop if self.spans else 0
+
+
+@dataclass(eq=False)
+class Piece:
+    request: Request
+    frames: int = 0
+    heard: Any = None  # its features and speaker state, until it is searched
+    paths: Paths | None = None
+    lattice: Lattice | None = None
 
 
 @dataclass(frozen=True)
 class Recognizer:
-    """Several threads may transcribe with one recogniser at once."""
-
     model: AcousticModel
     engine: Engine
-    digest: str  # of everything that decides the results
+    batch_frames: int = 0  # 0 on the CPU, where each thread takes one piece at a time
 
     @classmethod
-    def load(
-        cls,
-        folder: PathLike,
-        *,
-        graph: PathLike | None = None,
-        engine: str = "auto",
-        device: str = "cpu",
-        beam: float = SearchOptions.beam,
-        max_active: int = SearchOptions.max_active,
-        lattice_beam: float = SearchOptions.lattice_beam,
-        lm_weight: float | None = None,
-        word_cost: float | None = None,
-    ) -> "Recognizer":
-        """Open what `asr train` wrote. Weights that are not given are those tuned for the model."""
+    def load(cls, folder: PathLike, **options: Any) -> "Recognizer":
+        """Open what `asr train` wrote. The options are the fields of `Settings`."""
+        return cls.from_settings(Settings(folder, **options))
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> "Recognizer":
+        options, device = settings.search_options(), settings.device
         check_device(device)
-        files = ModelFolder.open(folder)
-        given = {"lm_weight": lm_weight, "word_cost": word_cost}
-        weights = replace(tuned_weights(files), **{k: v for k, v in given.items() if v is not None})
-        options = SearchOptions(beam, max_active, lattice_beam, weights)
+        files = ModelFolder.open(settings.model)
         model = GmmModel.load(files.acoustic).to(device)
-        search = make_engine(engine, files.load_graph(model.topology, graph), options, device)
-        parts = (file_digest(files.acoustic / MANIFEST), search.graph.sources, asdict(options))
-        return cls(model, search, digest(*parts, type(search).__name__))
+        graph = files.load_graph(model.topology, settings.graph)
+        engine = make_engine(settings.engine, graph, options, device)
+        return cls(model, engine, 0 if device == "cpu" else settings.batch_frames)
 
-    def transcribe(
-        self, audio: PathLike | np.ndarray, rate: int | None = None, *, speaker: Any = None
-    ) -> Transcript:
-        """Transcribe a file, or mono samples at `rate` Hz: floats in −1..1, or signed integers.
-
-        `speaker` is a sum of `model.speaker_state` over a speaker's recordings. Without it the
-        audio stands for the speaker.
-        """
+    def transcribe(self, audio: PathLike | np.ndarray, rate: int | None = None) -> Transcript:
+        """Transcribe a file, or mono samples at `rate` Hz, in the calling thread."""
         if isinstance(audio, str | os.PathLike):
-            name, samples = str(audio), read_audio(audio, self.model.rate)
+            name, load = str(audio), partial(read_audio, audio)
         else:
-            name, samples = "samples", self.resample(np.asarray(audio), rate)
+            name, load = "samples", partial(read_samples, audio, rate)
+        [request] = self.run([Request(load)], Workers(), Workers())
+        if request.transcript is None:
+            raise named(request.error, name)
+        return request.transcript
+
+    def transcribe_all(
+        self,
+        requests: Iterable[Request],
+        threads: int | None = None,
+        then: Callable[[Request], object] | None = None,
+    ) -> Iterator[Request]:
+        """Complete the requests, in order. `then` runs on each completed one, in the threads.
+
+        On a GPU, one thread drives the device while the others read audio and build lattices.
+        """
+        with start_workers(threads, 2) as cores, start_workers(1, 1) as gpu:
+            yield from self.run(requests, cores, gpu if self.batch_frames else cores, then)
+
+    def run(
+        self,
+        requests: Iterable[Request],
+        cores: Workers,
+        device: Workers,
+        then: Callable[[Request], object] | None = None,
+    ) -> Iterator[Request]:
+        def in_device_batches(step: Callable[[list], list], items: Iterable) -> Iterator:
+            batches = in_batches(items, attrgetter("frames"), self.batch_frames)
+            return chain.from_iterable(device.map(step, batches))
+
+        def finish(pieces: list[Piece]) -> Request:
+            request = pieces[0].request
+            if not request.error:
+                lattice = join_lattices([piece.lattice for piece in pieces if piece.lattice])
+                request.transcript = Transcript(lattice.best_words(), lattice)
+            if then:
+                then(request)
+            return request
+
+        audio = in_device_batches(self.analyse, cores.map(self.read, requests))
+        pieces = cores.map(self.build_lattice, in_device_batches(self.search, pieces_of(audio)))
+        return cores.map(finish, (list(own) for _, own in groupby(pieces, attrgetter("request"))))
+
+    def read(self, request: Request) -> Audio:
+        rate, shift = self.model.rate, self.model.frame_shift
         try:
-            lattice = join_lattices(list(self.decode_pieces(samples, speaker)))
+            samples = request.load(rate)
+            pieces = cut_at_pauses(samples, rate, shift, self.model.count_frames(samples))
         except InputError as error:
-            raise InputError(f"{name}: {error}") from None
-        return Transcript(lattice.best_words(), lattice)
+            request.error = error
+            return Audio(request)
+        # With its mean taken off, a steady sound would look like an average speech sound.
+        step = round(rate * shift)
+        steady = (is_steady(samples[p.start * step : p.stop * step], rate) for p in pieces)
+        return Audio(request, samples, [(p, not s) for p, s in zip(pieces, steady, strict=True)])
 
-    def decode_pieces(self, samples: np.ndarray, speaker: Any) -> Iterator[Lattice]:
-        model, weights = self.model, self.engine.options.weights
-        features, step = model.features(samples, speaker), round(model.rate * model.frame_shift)
-        for piece in cut_at_pauses(samples, model.rate, model.frame_shift, len(features)):
-            # With its mean taken off, a steady sound would look like an average speech sound.
-            if is_steady(samples[piece.start * step : piece.stop * step], model.rate):
-                yield Lattice.silent(piece.stop - piece.start, model.frame_shift, weights)
+    def analyse(self, batch: list[Audio]) -> list[Audio]:
+        fit = [audio for audio in batch if audio.spans]
+        results = splitting(self.model.analyse, [audio.samples for audio in fit])
+        for audio, result in zip(fit, results, strict=True):
+            audio.samples = None
+            if isinstance(result, InputError):
+                audio.request.error, audio.spans = result, ()
             else:
-                yield self.engine.decode(model.score(features[piece]))
+                audio.features, audio.state = result
+        return batch
 
-    def resample(self, samples: np.ndarray, rate: int | None) -> np.ndarray:
-        if rate is None or rate <= 0:
-            raise InputError("samples: give their rate, as in transcribe(samples, 16000)")
-        if samples.ndim != 1 or samples.dtype.kind not in "fi":
-            raise InputError(
-                "samples: expected one channel of floats or signed integers, "
-                f"not {samples.dtype} of shape {samples.shape}"
-            )
-        floats = samples.astype(np.float32)
-        if samples.dtype == np.int16:
-            floats /= 32768
-        return conform(floats, rate, self.model.rate, "samples")
+    def search(self, batch: list[Piece]) -> list[Piece]:
+        fit = [piece for piece in batch if piece.heard]
+        heard = [piece.heard for piece in fit]
+        results = splitting(lambda part: self.engine.search(self.model.score(part)), heard)
+        for piece, result in zip(fit, results, strict=True):
+            piece.heard = None
+            if isinstance(result, InputError):
+                piece.request.error = result
+            else:
+                piece.paths = result
+        return batch
+
+    def build_lattice(self, piece: Piece) -> Piece:
+        if piece.paths:
+            piece.lattice, piece.paths = self.engine.lattice(piece.paths), None
+        else:
+            weights = self.engine.options.weights
+            piece.lattice = Lattice.silent(piece.frames, self.model.frame_shift, weights)
+        return piece
 
 
-def tuned_weights(files: ModelFolder) -> Weights:
-    if not files.weights.exists():
-        return Weights()
-    stored = read_json(files.weights)
-    try:
-        return Weights(float(stored["lm_weight"]), float(stored["word_cost"]))
-    except (KeyError, TypeError, ValueError):
-        raise InputError(f"{files.weights}: expected the numbers lm_weight and word_cost") from None
+def pieces_of(audio: Iterable[Audio]) -> Iterator[Piece]:
+    """Each piece with its speaker's pooled state. A failed request passes as one empty piece."""
+    for _, neighbours in groupby(audio, attrgetter("request.speaker")):
+        group = list(neighbours)
+        states = [own.state for own in group if any(search for _, search in own.spans)]
+        state = reduce(add, states) if states else None
+        for own in group:
+            if not own.spans:
+                yield Piece(own.request)
+            for span, search in own.spans:
+                heard = (own.features[span], state) if search else None
+                yield Piece(own.request, span.stop - span.start, heard)
+
+
+def named(error: InputError | None, name: object) -> InputError:
+    """The error with the audio's name in front. A reader's has that already."""
+    return InputError(f"{name}: {str(error).removeprefix(f'{name}: ')}")

@@ -3,9 +3,9 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from asr.errors import InputError
 
@@ -33,25 +33,44 @@ def torch_on_one_core() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def in_threads(
-    function: Callable[[T], R], items: Iterable[T], threads: int | None = None
-) -> Iterator[R]:
-    """`map` in order, reading only a few items ahead, so memory does not grow with the job."""
+class Workers(NamedTuple):
+    """Threads that several stages of a pipeline may share. Without a pool, the caller's own."""
+
+    pool: Executor | None = None
+    ahead: int = 0
+
+    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """In order, and only so many items `ahead`, so that memory does not grow with the job."""
+        if not self.pool:
+            yield from map(function, items)
+            return
+        pending: deque[Future[R]] = deque()
+        for item in items:
+            pending.append(self.pool.submit(function, item))
+            if len(pending) > self.ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+@contextmanager
+def start_workers(threads: int | None, ahead_each: int = 4) -> Iterator[Workers]:
     import torch
 
     threads = threads or core_count()
-    pending: deque[Future[R]] = deque()
     with torch_on_one_core():
         pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
         try:
-            for item in items:
-                pending.append(pool.submit(function, item))
-                if len(pending) > 4 * threads:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
+            yield Workers(pool, ahead_each * threads)
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def in_threads(
+    function: Callable[[T], R], items: Iterable[T], threads: int | None = None
+) -> Iterator[R]:
+    with start_workers(threads) as workers:
+        yield from workers.map(function, items)
 
 
 def check_device(device: str) -> None:

@@ -135,7 +135,7 @@ def benchmark(arguments: argparse.Namespace, folder: Path) -> dict[str, Any]:
     duration = 0.0
     for number, path in enumerate(audio):
         samples = read_audio(path, model.rate)
-        np.save(folder / f"{number:06d}.npy", model.score(model.features(samples)).log_probs)
+        np.save(folder / f"{number:06d}.npy", model.score(model.analyse([samples]))[0].log_probs)
         duration += len(samples) / model.rate
 
     k2_python = arguments.k2_python or (find_spec("k2") and sys.executable)

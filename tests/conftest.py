@@ -5,6 +5,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import real_speech
 import synthetic
 
 
@@ -36,3 +37,8 @@ def trained(tmp_path_factory, asr):
     arguments, model = synthetic.write_inputs(inputs), inputs / "model"
     printed = asr(*arguments, "--out", model).stdout
     return SimpleNamespace(inputs=inputs, arguments=arguments, model=model, printed=printed)
+
+
+@pytest.fixture(scope="session")
+def real_model(data, asr, tmp_path_factory):
+    return real_speech.train(asr, data, tmp_path_factory.mktemp("real"))

@@ -8,6 +8,7 @@ import synthetic
 
 from asr import InputError, Recognizer
 from asr.acoustic.gmm import GmmModel
+from asr.recognizer import Request
 
 
 @pytest.fixture(scope="module")
@@ -74,3 +75,23 @@ def test_silence_hiss_and_hum_give_no_words(recognizer, seconds):
     ):
         result = recognizer.transcribe(samples, 16000)
         assert (result.text, result.partial) == ("", False)
+
+
+def test_batches_as_on_a_gpu_give_the_same_words_even_when_memory_runs_out(recognizer, monkeypatch):
+    random, sizes = np.random.RandomState(0), []
+    sentences = [list(random.choice(list(synthetic.LEXICON), n)) for n in (4, 90, 6, 5, 3)]
+    audio = [synthetic.speak(words, random)[0] for words in sentences]
+    audio.insert(2, np.zeros(9, np.float32))
+    search = recognizer.engine.search
+
+    def search_two_at_most(batch):
+        sizes.append(len(batch))
+        if len(batch) > 2:
+            raise RuntimeError("CUDA out of memory")
+        return search(batch)
+
+    monkeypatch.setattr(recognizer.engine, "search", search_two_at_most)
+    requests = [Request(lambda rate, own=samples: own, speaker="one") for samples in audio]
+    done = list(replace(recognizer, batch_frames=10_000).transcribe_all(requests, threads=2))
+    assert "too short" in str(done.pop(2).error) and max(sizes) > 2
+    assert [request.transcript.text.split() for request in done] == sentences

@@ -1,5 +1,6 @@
 """The GMM-HMM acoustic model, and its folder."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.model import Scores
 from asr.acoustic.topology import Topology
 from asr.acoustic.tree import Tree
-from asr.audio.features import FRAME_SHIFT, FeatureConfig, compute_features
+from asr.audio.features import FeatureConfig, compute_features, count_frames
 from asr.audio.speaker import Normaliser, SpeakerMoments
 from asr.files import PathLike
 from asr.store import load_folder, save_folder
@@ -33,17 +34,18 @@ class GmmModel:
 
     @property
     def frame_shift(self) -> float:
-        return int(self.rate * FRAME_SHIFT) / self.rate
+        return self.feature_config.shift / self.rate
 
-    def speaker_state(self, samples: np.ndarray) -> SpeakerMoments:
-        return compute_features(samples, self.feature_config)[1]
+    def count_frames(self, samples: np.ndarray) -> int:
+        return count_frames(samples, self.feature_config)
 
-    def features(self, samples: np.ndarray, speaker: SpeakerMoments | None = None) -> torch.Tensor:
-        features, own = compute_features(samples, self.feature_config)
-        return self.normaliser.apply(features, speaker or own)
+    def analyse(self, batch: Sequence[np.ndarray]) -> list[tuple[torch.Tensor, SpeakerMoments]]:
+        return compute_features(batch, self.feature_config, self.mixtures.weights.device)
 
-    def score(self, features: torch.Tensor) -> Scores:
-        return Scores(self.mixtures.log_probs(features).cpu().numpy(), self.frame_shift)
+    def score(self, batch: Sequence[tuple[torch.Tensor, SpeakerMoments]]) -> list[Scores]:
+        features = torch.cat([self.normaliser.apply(*item) for item in batch])
+        parts = self.mixtures.log_probs(features).split([len(own) for own, _ in batch])
+        return [Scores(part if part.is_cuda else part.numpy(), self.frame_shift) for part in parts]
 
     def to(self, device: torch.device | str) -> "GmmModel":
         return replace(self, mixtures=self.mixtures.to(device))

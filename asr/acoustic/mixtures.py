@@ -48,7 +48,7 @@ class Mixtures:
         frames = expand(features.to(coefficients.device))
         result = frames.new_empty(len(frames), count)
         block = GPU_BLOCK if frames.is_cuda else CPU_BLOCK
-        frame_step = len(frames) if frames.is_cuda else 256
+        frame_step = 1 << 15 if frames.is_cuda else 256
         column_step = max(1, block // (components * min(frame_step, len(frames))))
         for start in range(0, len(frames), frame_step):
             part = frames[start : start + frame_step].T.contiguous()

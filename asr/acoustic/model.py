@@ -1,5 +1,6 @@
 """What the graph, the search and the recogniser need from any acoustic model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 class Scores:
     """An utterance as the search sees it."""
 
-    log_probs: np.ndarray  # float32[frames, columns]
+    log_probs: Any  # float32[frames, columns]: a numpy array, or a torch tensor on a GPU
     frame_shift: float
 
 
@@ -32,11 +33,14 @@ class AcousticModel(Protocol):
     def frame_shift(self) -> float:
         """Seconds from one frame to the next."""
 
-    def speaker_state(self, samples: np.ndarray) -> Any:
-        """What these samples tell of the speaker. States of one speaker add up with `+`."""
+    def count_frames(self, samples: np.ndarray) -> int:
+        """Raises `InputError` for audio that is too short."""
 
-    def features(self, samples: np.ndarray, speaker: Any = None) -> "torch.Tensor":
-        """float32[frames, size]. With no `speaker` state, the samples stand for the speaker."""
+    def analyse(self, batch: Sequence[np.ndarray]) -> Sequence[tuple["torch.Tensor", Any]]:
+        """For each utterance, float32[frames, size] features and what it tells of its speaker.
 
-    def score(self, features: "torch.Tensor") -> Scores:
-        """Log-likelihoods of any stretch of frames."""
+        The states of one speaker's utterances add up with `+`.
+        """
+
+    def score(self, batch: Sequence[tuple["torch.Tensor", Any]]) -> list[Scores]:
+        """The log-likelihoods of each stretch of features, given a state of its speaker."""

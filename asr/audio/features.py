@@ -1,6 +1,7 @@
 """MFCCs with deltas."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal
@@ -17,7 +18,9 @@ FRAME_SHIFT = 0.010
 FRAME_LENGTH = 0.025
 MEL_BINS = 23
 SPEECH_RANGE = 7.0  # natural log of power, so 30 dB
-BLOCK_FRAMES = 3000
+DELTA_REACH = 2  # frames on each side
+CPU_BLOCK = 3000  # frames analysed at once
+GPU_BLOCK = 100_000
 
 
 @dataclass(frozen=True)
@@ -28,55 +31,107 @@ class FeatureConfig:
     rate: int = 16000
 
     @property
+    def shift(self) -> int:
+        return int(self.rate * FRAME_SHIFT)
+
+    @property
+    def window(self) -> int:
+        return int(self.rate * FRAME_LENGTH)
+
+    @property
     def statics(self) -> int:
         return 13 if self.size == 39 else 12
 
 
-def compute_features(
-    samples: np.ndarray, config: FeatureConfig
-) -> tuple[torch.Tensor, SpeakerMoments]:
-    """float32[samples] in −1..1 → float32[frames, size] before normalisation, and their moments.
-
-    Those leave out quiet frames, so that they do not depend on how long the pauses are.
-    """
-    cepstra = compute_cepstra(samples, config)
-    deltas = compute_deltas(cepstra.T).T
-    if config.size == 39:
-        level = cepstra[:, 0] / math.sqrt(MEL_BINS)
-        features = torch.cat([cepstra, deltas, compute_deltas(deltas.T).T], dim=1)
-    else:
-        level = cepstra[:, 0]
-        features = torch.cat([cepstra[:, 1:], deltas[:, 1:], deltas[:, :1]], dim=1)
-    speech = features[level >= np.quantile(level.numpy(), 0.99) - SPEECH_RANGE].double()
-    sums = torch.stack([speech.sum(0), speech.square().sum(0)])
-    return features, SpeakerMoments(sums.numpy(), len(speech))
-
-
-def compute_cepstra(samples: np.ndarray, config: FeatureConfig) -> torch.Tensor:
-    """float32[frames, 13]. Column 0 is c0 for 39 values and log power for 25."""
-    shift, window = int(config.rate * FRAME_SHIFT), int(config.rate * FRAME_LENGTH)
-    if len(samples) < window:
+def count_frames(samples: np.ndarray, config: FeatureConfig) -> int:
+    """Raises `InputError` if there is not one."""
+    if len(samples) < config.window:
         raise InputError(
             f"too short: {1000 * len(samples) / config.rate:.0f} ms, "
             f"and one frame takes {1000 * FRAME_LENGTH:.0f} ms"
         )
-    blocks = []
-    span = (BLOCK_FRAMES - 1) * shift + window
-    for start in range(0, len(samples) - window + 1, BLOCK_FRAMES * shift):
-        block = samples[start : start + span] * np.float32(32768)
-        block += dither(span)[: len(block)]
-        blocks.append(
-            kaldi.mfcc(
-                torch.from_numpy(block)[None],
-                sample_frequency=config.rate,
-                num_mel_bins=MEL_BINS,
-                use_energy=config.size == 25,
-            )
+    return 1 + (len(samples) - config.window) // config.shift
+
+
+def compute_features(
+    batch: Sequence[np.ndarray], config: FeatureConfig, device: torch.device | str = "cpu"
+) -> list[tuple[torch.Tensor, SpeakerMoments]]:
+    """Each float32[samples] in −1..1 → float32[frames, size] on `device`, and their moments.
+
+    The features are not yet normalised. The moments leave out quiet frames, so that they do not
+    depend on how long the pauses are.
+    """
+    counts = [count_frames(samples, config) for samples in batch]
+    cepstra = compute_cepstra(batch, counts, config, device)
+    deltas = deltas_within(cepstra, counts)
+    if config.size == 39:
+        levels = cepstra[:, 0] / math.sqrt(MEL_BINS)
+        features = torch.cat([cepstra, deltas, deltas_within(deltas, counts)], dim=1)
+    else:
+        levels = cepstra[:, 0]
+        features = torch.cat([cepstra[:, 1:], deltas[:, 1:], deltas[:, :1]], dim=1)
+    masks = [
+        own >= np.quantile(own, 0.99) - SPEECH_RANGE
+        for own in np.split(levels.cpu().numpy(), np.cumsum(counts)[:-1])
+    ]
+    speech = features[torch.from_numpy(np.concatenate(masks)).to(device)].double()
+    sizes = [int(mask.sum()) for mask in masks]
+    powers = torch.stack([speech, speech.square()], dim=1)
+    sums = torch.stack([own.sum(0) for own in powers.split(sizes)]).cpu().numpy()
+    return list(zip(features.split(counts), map(SpeakerMoments, sums, sizes), strict=True))
+
+
+def compute_cepstra(
+    batch: Sequence[np.ndarray],
+    counts: list[int],
+    config: FeatureConfig,
+    device: torch.device | str,
+) -> torch.Tensor:
+    """float32[all frames, 13]. Column 0 is c0 for 39 values and log power for 25.
+
+    The utterances are laid end to end, each from the start of a frame, and analysed as one signal.
+    """
+    shift, overlap = config.shift, math.ceil(config.window / config.shift) - 1
+    starts = np.cumsum([0, *(count + overlap for count in counts)])
+    signal = np.zeros(starts[-1] * shift, np.float32)
+    for samples, start, end in zip(batch, starts * shift, starts[1:] * shift, strict=False):
+        own = signal[start:end][: len(samples)]
+        np.multiply(samples[: len(own)], 32768, out=own)
+        for first in range(0, len(own), len(dither())):
+            own[first : first + len(dither())] += dither()[: len(own) - first]
+    step = CPU_BLOCK if str(device) == "cpu" else GPU_BLOCK
+    blocks = [
+        kaldi.mfcc(
+            torch.from_numpy(signal[first * shift : (first + step + overlap) * shift])[None].to(
+                device
+            ),
+            sample_frequency=config.rate,
+            num_mel_bins=MEL_BINS,
+            use_energy=config.size == 25,
         )
-    return torch.cat(blocks)
+        for first in range(0, starts[-1] - overlap, step)
+    ]
+    return torch.cat(blocks)[spans(starts, counts, 0).to(device)]
+
+
+def deltas_within(values: torch.Tensor, counts: list[int]) -> torch.Tensor:
+    """Deltas of utterances that lie end to end, each with its own edge frames repeated."""
+    starts = np.cumsum([0, *counts])
+    padded = compute_deltas(values[spans(starts, counts, DELTA_REACH).to(values.device)].T).T
+    inner = starts + DELTA_REACH * (1 + 2 * np.arange(len(starts)))
+    return padded[spans(inner, counts, 0).to(values.device)]
+
+
+def spans(starts: np.ndarray, counts: list[int], margin: int) -> torch.Tensor:
+    """The indices of each span in turn, with its first and last repeated `margin` more times."""
+    parts = [
+        start + np.arange(-margin, count + margin).clip(0, count - 1)
+        for start, count in zip(starts, counts, strict=False)
+    ]
+    return torch.from_numpy(np.concatenate(parts))
 
 
 @cache
-def dither(length: int) -> np.ndarray:
+def dither() -> np.ndarray:
     """Noise of one 16-bit step keeps the log of digital silence sane. It is the same every run."""
-    return np.random.RandomState(0).standard_normal(length).astype(np.float32)
+    return np.random.RandomState(0).standard_normal(1 << 17).astype(np.float32)

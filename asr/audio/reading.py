@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from asr.errors import InputError
 from asr.files import PathLike, reading
@@ -66,6 +67,22 @@ def read_audio(
         blocks = [_mix(block[:, columns]) for block in _blocks(sound, wanted)]
         samples = blocks[0] if len(blocks) == 1 else np.concatenate([np.empty(0, "f4"), *blocks])
         return conform(samples, sound.samplerate, rate, _name(source))
+
+
+def read_samples(samples: ArrayLike, from_rate: int | None, rate: int) -> np.ndarray:
+    """A caller's mono floats or signed integers, as `read_audio` would give them."""
+    array = np.asarray(samples)
+    if from_rate is None or from_rate <= 0:
+        raise InputError("samples: give their rate, as in transcribe(samples, 16000)")
+    if array.ndim != 1 or array.dtype.kind not in "fi":
+        raise InputError(
+            "samples: expected one channel of floats or signed integers, "
+            f"not {array.dtype} of shape {array.shape}"
+        )
+    floats = array.astype(np.float32)
+    if array.dtype == np.int16:
+        floats /= 32768
+    return conform(floats, from_rate, rate, "samples")
 
 
 def conform(samples: np.ndarray, from_rate: int, rate: int, name: str) -> np.ndarray:

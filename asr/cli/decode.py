@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from enum import Enum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -33,33 +34,42 @@ def decode(
     lattice_beam: options.LatticeBeam = 6.0,
     lm_weight: options.LmWeight = None,
     word_cost: options.WordCost = None,
-    threads: options.Threads = None,
+    batch_frames: Annotated[
+        int, typer.Option(min=1, help="On a GPU. More: faster, and 300 kB of its memory each.")
+    ] = 100_000,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="Processes or Slurm jobs. Default: one a GPU, or 1.")
+    ] = None,
+    threads: Annotated[
+        int | None, typer.Option(min=1, help="Of each worker. Default: its share of the cores.")
+    ] = None,
+    slurm: Annotated[bool, typer.Option("--slurm", help="Run the workers as Slurm jobs.")] = False,
+    slurm_option: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="For sbatch, such as partition=gpu. Repeatable."),
+    ] = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace results of another corpus or setting.")
     ] = False,
     allow_commands: options.AllowCommands = False,
 ) -> None:
     """Decode a corpus into hypotheses, word times and lattices. A rerun resumes."""
+    from asr.batch.cluster import Cluster
     from asr.batch.decoding import decode_corpus
-    from asr.recognizer import Recognizer
+    from asr.settings import Settings
 
-    recognizer = Recognizer.load(
-        model,
-        graph=graph,
-        engine=engine.value,
-        device=device,
-        beam=beam,
-        max_active=max_active,
-        lattice_beam=lattice_beam,
-        lm_weight=lm_weight,
-        word_cost=word_cost,
-    )
+    search = (beam, max_active, lattice_beam, lm_weight, word_cost, batch_frames)
+    settings = Settings(model, graph, engine.value, device, *search)
+    if slurm_option and not slurm:
+        raise InputError("--slurm-option needs --slurm")
+    pairs = (option.lstrip("-").partition("=") for option in slurm_option or ())
+    cluster = Cluster(workers, threads, slurm, {key: value or True for key, _, value in pairs})
     summary = decode_corpus(
-        recognizer, corpus, out, threads=threads, overwrite=overwrite, allow_commands=allow_commands
+        settings, corpus, out, cluster, overwrite=overwrite, allow_commands=allow_commands
     )
     print(
-        f"Decoded {summary.utterances} utterances ({summary.hours:.2f} h) in "
-        f"{summary.seconds:.0f} s into {out}: {len(summary.partial)} partial, "
+        f"Decoded {summary.utterances} utterances ({summary.hours:.2f} h) into {out}, at "
+        f"{summary.rtfx:.0f}x real time a worker: {len(summary.partial)} partial, "
         f"{len(summary.skipped)} skipped"
     )
     raise typer.Exit(bool(summary.skipped))
@@ -81,40 +91,35 @@ def transcribe(
     threads: options.Threads = None,
 ) -> None:
     """Print the words of audio files. With several files, each line starts with the file's id."""
-    from asr.output.transcripts import Transcript, json_line, kaldi_line
-    from asr.recognizer import Recognizer
-    from asr.threads import in_threads
+    from asr.audio.reading import read_audio
+    from asr.output.transcripts import json_line, kaldi_line
+    from asr.recognizer import Recognizer, Request, named
+    from asr.settings import Settings
 
-    recognizer = Recognizer.load(
+    settings = Settings(
         model,
-        graph=graph,
-        engine=engine.value,
-        device=device,
-        beam=beam,
-        max_active=max_active,
+        graph,
+        engine.value,
+        device,
+        beam,
+        max_active,
         lm_weight=lm_weight,
         word_cost=word_cost,
     )
-
-    def attempt(path: Path) -> Transcript | InputError:
-        try:
-            return recognizer.transcribe(path)
-        except InputError as error:
-            return error
-
+    requests = (Request(partial(read_audio, path), tag=path) for path in audio)
     stems, failures = Counter(path.stem for path in set(audio)), 0
-    for path, result in zip(audio, in_threads(attempt, audio, threads), strict=True):
+    for request in Recognizer.from_settings(settings).transcribe_all(requests, threads):
+        path, result = request.tag, request.transcript
         name = path.stem if stems[path.stem] == 1 else str(path)
-        if isinstance(result, InputError):
-            logger.error("asr: %s", result)
+        if not result:
+            logger.error("asr: %s", named(request.error, path))
             failures += 1
         elif form is Format.json:
             print(json_line(name, result), flush=True)
+        elif len(audio) > 1:
+            print(kaldi_line("_".join(name.split()), result.text), flush=True)
         else:
-            line = (
-                kaldi_line("_".join(name.split()), result.text) if len(audio) > 1 else result.text
-            )
-            print(line, flush=True)
+            print(result.text)
     if failures and len(audio) > 1:
         logger.error("asr: skipped %d of %d files", failures, len(audio))
     raise typer.Exit(bool(failures))

@@ -18,7 +18,7 @@ Graph = Annotated[
     Path | None, Option(metavar="DIR", help="A graph from `asr graph build`, for the model's own.")
 ]
 Engine = Annotated[EngineName, Option(help="auto: k2 on CUDA if it is installed, else native.")]
-Device = Annotated[str, Option(help="Where torch and k2 run: cpu, cuda or cuda:N.")]
+Device = Annotated[str, Option(help="cpu, cuda or cuda:N.")]
 Beam = Annotated[float, Option(help="Wider: slower, fewer search errors.")]
 MaxActive = Annotated[int, Option(help="Most states a frame. More: slower, fewer search errors.")]
 LatticeBeam = Annotated[float, Option(help="Wider: larger lattices with more alternatives.")]

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from asr.acoustic.model import Scores
 from asr.graph.decoding import DecodingGraph
-from asr.graph.network import NONE
 from asr.lattice.determinisation import MEMBER, determinise
 from asr.lattice.lattice import ARC, PAUSE, Lattice, Weights
 from asr.lattice.segments import StateLattice, best_costs, find_segments
@@ -17,17 +15,13 @@ MAX_ARCS_PER_FRAME = 1000  # determinisation can blow up; past this, the lattice
 
 
 def build_lattice(
-    states: StateLattice, scores: Scores, graph: DecodingGraph, weights: Weights, beam: float
+    states: StateLattice, graph: DecodingGraph, frame_shift: float, weights: Weights, beam: float
 ) -> Lattice:
     """Every word sequence and segmentation whose best path is within `beam` of the best of all."""
-    if not len(states.arcs):  # every path died
-        return Lattice.silent(len(scores.log_probs), scores.frame_shift, weights, partial=True)
-    columns = states.arcs["column"]
-    log_probs = scores.log_probs[states.frames[states.arcs["target"]] - 1, columns]
-    acoustics = np.where(columns == NONE, 0, -log_probs.astype(np.float64))
+    acoustics = -states.log_probs.astype(np.float64)
     costs = acoustics / weights.lm_weight + states.arcs["cost"]
     distances = best_costs(states, costs)
-    room = MAX_ARCS_PER_FRAME * (len(scores.log_probs) + 1000)
+    room = MAX_ARCS_PER_FRAME * (int(states.frames[-1]) + 1000)
     while True:
         limit = distances.after[0] + beam + TOLERANCE
         segments = find_segments(states, costs, acoustics, distances, limit)
@@ -55,7 +49,7 @@ def build_lattice(
     scaled = arcs["acoustic"].astype(np.float64) / weights.lm_weight
     arcs["other"] = raw["cost"] - scaled - arcs["language"]
     words = [graph.words[word] for word in used.tolist()]
-    return Lattice(arcs, frames, words, scores.frame_shift, weights, states.partial)
+    return Lattice(arcs, frames, words, frame_shift, weights, states.partial)
 
 
 def index_segments(

@@ -21,6 +21,7 @@ class StateLattice(NamedTuple):
     """What either engine hands on. Node 0 is the start, and each arc leads to a higher node."""
 
     arcs: np.ndarray  # network.ARC[arcs] between nodes, sorted by target
+    log_probs: np.ndarray  # float32[arcs]: the score of the arc's frame; 0 on an epsilon arc
     frames: np.ndarray  # int32[nodes]: the frames before each node, ascending
     final_costs: np.ndarray  # float32[nodes], infinite where no path ends
     partial: bool

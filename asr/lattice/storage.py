@@ -1,5 +1,6 @@
-"""Lattice files: one lattice in a safetensors file, or many of those in a zip archive."""
+"""Lattice files: one lattice as gzipped safetensors, or many of those in a zip archive."""
 
+import gzip
 import json
 import zipfile
 import zlib
@@ -20,6 +21,15 @@ from asr.store import check_version
 
 KIND, VERSION = "word lattice", 1
 SUFFIX = ".lattice"
+MALFORMED = (
+    safetensors.SafetensorError,
+    zlib.error,
+    OSError,
+    EOFError,
+    KeyError,
+    TypeError,
+    ValueError,
+)
 FIELDS = ARC.names or ()
 
 
@@ -35,12 +45,12 @@ def encode_lattice(lattice: Lattice) -> bytes:
     arrays = {name: np.ascontiguousarray(lattice.arcs[name]) for name in FIELDS}
     arrays["frames"] = lattice.frames
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
-    return safetensors.numpy.save(arrays)
+    return gzip.compress(safetensors.numpy.save(arrays), compresslevel=1, mtime=0)
 
 
 def decode_lattice(content: bytes, place: object) -> Lattice:
     try:
-        arrays = safetensors.numpy.load(content)
+        arrays = safetensors.numpy.load(gzip.decompress(content))
         header = check_version(json.loads(arrays["header"].tobytes()), place, KIND, VERSION)
         arcs, frames = np.empty(len(arrays["source"]), ARC), arrays["frames"].astype(np.int32)
         for name in FIELDS:
@@ -51,7 +61,7 @@ def decode_lattice(content: bytes, place: object) -> Lattice:
         )
     except InputError:
         raise
-    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+    except MALFORMED as error:
         raise InputError(f"{place}: not a {KIND} ({error})") from None
     sources, targets, words = arcs["source"], arcs["target"], arcs["word"]
     ordered = (np.diff(sources, prepend=0) >= 0) & (sources < targets) & (targets < len(frames))
@@ -71,15 +81,13 @@ def load_lattice(path: PathLike) -> Lattice:
 
 
 @contextmanager
-def lattice_archive(path: PathLike) -> Iterator[Callable[[str, Lattice], None]]:
-    """Yield a function that adds (utterance id, lattice). The archive appears at the end, whole."""
+def lattice_archive(path: PathLike) -> Iterator[Callable[[str, bytes], None]]:
+    """Yield a function that adds (utterance id, encoded lattice). The archive appears whole."""
     with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
-
-        def add(name: str, lattice: Lattice) -> None:
-            member = zipfile.ZipInfo(quote(name, safe="") + SUFFIX)  # undated, so reruns are equal
-            archive.writestr(member, encode_lattice(lattice), zipfile.ZIP_DEFLATED, 1)
-
-        yield add
+        # A ZipInfo is undated, so a rerun writes the same bytes.
+        yield lambda name, content: archive.writestr(
+            zipfile.ZipInfo(quote(name, safe="") + SUFFIX), content
+        )
 
 
 def read_lattices(path: PathLike) -> Iterator[tuple[str, Lattice]]:

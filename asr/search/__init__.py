@@ -1,26 +1,37 @@
-"""Lattice search: the native kernel, and k2."""
+"""Lattice search: the native kernel on a CPU or a GPU, and k2."""
 
 from importlib.util import find_spec
 
 from asr.errors import InputError
 from asr.graph.decoding import DecodingGraph
-from asr.search.engine import Engine, SearchOptions
+from asr.search.engine import Engine
+from asr.search.options import SearchOptions
 
-__all__ = ["Engine", "SearchOptions", "make_engine"]
+__all__ = ["Engine", "SearchOptions", "choose_engine", "make_engine"]
+
+
+def choose_engine(name: str, device: str) -> str:
+    """`auto` is k2 on a CUDA device where k2 is installed, and otherwise native."""
+    if name not in ("auto", "native", "k2"):
+        raise InputError(f'engine "{name}" is not one of auto, native and k2')
+    if name == "auto":
+        return "k2" if device != "cpu" and find_spec("k2") else "native"
+    return name
 
 
 def make_engine(
     name: str, graph: DecodingGraph, options: SearchOptions, device: str = "cpu"
 ) -> Engine:
-    """`auto` is k2 on a CUDA device where k2 is installed, and otherwise native, on the CPU."""
-    if name == "auto":
-        name = "k2" if device != "cpu" and find_spec("k2") else "native"
-    if name == "native":
-        from asr.search.native import NativeEngine
-
-        return NativeEngine(graph, options)
-    if name == "k2":
+    if choose_engine(name, device) == "k2":
         from asr.search.k2_engine import K2Engine
 
         return K2Engine(graph, options, device)
-    raise InputError(f'engine "{name}" is not one of auto, native and k2')
+    if device == "cpu":
+        from asr.search.native import NativeEngine
+
+        return NativeEngine(graph, options)
+    if not find_spec("numba_cuda"):
+        raise InputError("the native engine on a GPU needs numba-cuda: install asr's `cuda` extra")
+    from asr.search.cuda import CudaEngine
+
+    return CudaEngine(graph, options, device)

@@ -1,8 +1,9 @@
-"""What both search engines share: their options, their checks and the word lattice."""
+"""What both search engines share: their checks and the word lattice."""
 
-import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,73 +11,75 @@ from asr.acoustic.model import Scores
 from asr.errors import InputError
 from asr.graph.decoding import DecodingGraph
 from asr.lattice.building import build_lattice
-from asr.lattice.lattice import Lattice, Weights
+from asr.lattice.lattice import Lattice
 from asr.lattice.segments import StateLattice
+from asr.search.options import SearchOptions
 
 
 @dataclass(frozen=True)
-class SearchOptions:
-    """Beams are costs on the language model's scale, as in Kaldi."""
+class Paths:
+    """What a search found, in host memory, in the engine's own form."""
 
-    beam: float = 13.0
-    max_active: int = 7000
-    lattice_beam: float = 6.0
-    weights: Weights = field(default_factory=Weights)
-
-    def __post_init__(self) -> None:
-        positive = {
-            "beam": self.beam,
-            "max-active": self.max_active,
-            "lattice-beam": self.lattice_beam,
-            "lm-weight": self.weights.lm_weight,
-        }
-        for name, value in positive.items():
-            if not 1e-3 <= value <= 1e9:
-                raise InputError(f"{name} must lie between 0.001 and 1e9, not {value}")
-        if not math.isfinite(self.weights.word_cost):
-            raise InputError(f"word-cost must be a number, not {self.weights.word_cost}")
+    found: Any
+    frames: int
+    frame_shift: float
 
 
 class Engine(ABC):
-    """Several threads may call `decode` at once."""
+    """`search` needs the device, and `lattice` only a core. Threads may share a CPU engine."""
 
     def __init__(self, graph: DecodingGraph, options: SearchOptions) -> None:
         self.graph, self.options = graph, options
 
     def decode(self, scores: Scores) -> Lattice:
-        log_probs = np.ascontiguousarray(scores.log_probs, np.float32)
-        if log_probs.ndim != 2 or log_probs.shape[1] != self.graph.columns or not len(log_probs):
-            raise InputError(
-                f"the graph takes scores of shape (frames, {self.graph.columns}), "
-                f"not {log_probs.shape}"
-            )
-        top_scores = log_probs.max(axis=1)
-        if not np.isfinite(top_scores).all():
-            raise InputError(f"frame {np.isfinite(top_scores).argmin()} has no finite best score")
-        states = self.search(log_probs, top_scores)
-        options = self.options
-        return build_lattice(states, scores, self.graph, options.weights, options.lattice_beam)
+        return self.lattice(self.search([scores])[0])
+
+    def search(self, batch: Sequence[Scores]) -> list[Paths]:
+        for shape in (tuple(scores.log_probs.shape) for scores in batch):
+            if shape[1:] != (self.graph.columns,) or not shape[0]:
+                raise InputError(
+                    f"the graph takes scores of shape (frames, {self.graph.columns}), not {shape}"
+                )
+        found = self.search_frames([scores.log_probs for scores in batch])
+        pairs = zip(found, batch, strict=True)
+        return [Paths(own, len(scores.log_probs), scores.frame_shift) for own, scores in pairs]
+
+    def lattice(self, paths: Paths) -> Lattice:
+        weights, beam = self.options.weights, self.options.lattice_beam
+        if paths.found is None:
+            return Lattice.silent(paths.frames, paths.frame_shift, weights, partial=True)
+        states = self.read_states(paths.found)
+        return build_lattice(states, self.graph, paths.frame_shift, weights, beam)
 
     @abstractmethod
-    def search(self, log_probs: np.ndarray, top_scores: np.ndarray) -> StateLattice:
-        """float32[frames, columns], and each frame's highest → the paths within the beams."""
+    def search_frames(self, batch: Sequence[Any]) -> list[Any]:
+        """For each float32[frames, columns], the paths within the beams; None if all died."""
+
+    @abstractmethod
+    def read_states(self, found: Any) -> StateLattice:
+        """One result of `search_frames`, in the common form."""
 
 
-def sort_states(
-    arcs: np.ndarray, frames: np.ndarray, ranks: np.ndarray, final_costs: np.ndarray, partial: bool
-) -> StateLattice:
+def check_top_scores(top_scores: np.ndarray) -> None:
+    """A frame's highest score is finite unless it has a NaN, or nothing is possible in it."""
+    if not np.isfinite(top_scores).all():
+        raise InputError(f"frame {np.isfinite(top_scores).argmin()} has no finite best score")
+
+
+def sort_states(states: StateLattice, ranks: np.ndarray) -> StateLattice:
     """Put nodes in order of frame and then rank, and arcs in order of their two nodes.
 
     Arcs between the same nodes keep the order that they come in.
     """
-    order = np.argsort((frames.astype(np.int64) << 40) + ranks)
+    arcs, order = states.arcs, np.argsort((states.frames.astype(np.int64) << 40) + ranks)
     numbers = np.empty(len(order), np.int32)
     numbers[order] = np.arange(len(order))
     arcs["source"], arcs["target"] = numbers[arcs["source"]], numbers[arcs["target"]]
-    keys = (arcs["target"].astype(np.int64) << 32) + arcs["source"]
+    arc_order = np.argsort((arcs["target"].astype(np.int64) << 32) + arcs["source"], kind="stable")
     return StateLattice(
-        arcs.take(np.argsort(keys, kind="stable")),
-        frames[order].astype(np.int32),
-        final_costs[order].astype(np.float32),
-        partial,
+        arcs.take(arc_order),
+        states.log_probs[arc_order],
+        states.frames[order].astype(np.int32),
+        states.final_costs[order].astype(np.float32),
+        states.partial,
     )

@@ -1,7 +1,8 @@
 """The k2 engine: `intersect_dense_pruned` on the same graph, on the CPU or a CUDA device."""
 
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -12,10 +13,21 @@ from asr.graph.decoding import DecodingGraph
 from asr.graph.layout import to_network
 from asr.graph.network import ARC, remove_epsilons
 from asr.lattice.segments import StateLattice
-from asr.search.engine import Engine, SearchOptions, sort_states
+from asr.search.engine import Engine, check_top_scores, sort_states
+from asr.search.options import SearchOptions
 
 MIN_ACTIVE = 30
 ENDING = -1  # k2's label for an arc into its one final state
+
+
+class Found(NamedTuple):
+    sources: np.ndarray  # int32[arcs], without those into k2's final state
+    targets: np.ndarray
+    origins: np.ndarray  # the network's arcs
+    log_probs: np.ndarray
+    frames: np.ndarray  # int32[nodes]
+    ends: np.ndarray  # the nodes where paths end
+    partial: bool
 
 
 class K2Engine(Engine):
@@ -51,40 +63,59 @@ class K2Engine(Engine):
         fsa.origin = torch.from_numpy(order.astype(np.int32))
         return self.k2.create_fsa_vec([self.k2.arc_sort(fsa)]).to(self.device)
 
-    def search(self, log_probs: np.ndarray, top_scores: np.ndarray) -> StateLattice:
-        # Without each frame's best, float32 totals stay small and so keep their precision.
-        scaled = (log_probs - top_scores[:, None]) / np.float32(self.options.weights.lm_weight)
-        span = torch.tensor([[0, 0, len(scaled)]], dtype=torch.int32)
-        dense = self.k2.DenseFsaVec(torch.from_numpy(scaled)[None].to(self.device), span)
-        lattice = self.intersect(self.fsa, dense)
-        partial = not lattice.num_arcs
-        if partial:
-            lattice = self.intersect(self.fsa_ending_anywhere, dense)
-        return self.read_states(lattice, partial)
+    def search_frames(self, batch: Sequence[Any]) -> list[Found | None]:
+        scores = [torch.as_tensor(own, dtype=torch.float32, device=self.device) for own in batch]
+        found = self.intersect(self.fsa, scores, partial=False)
+        if lost := [index for index, own in enumerate(found) if not own]:
+            again = self.intersect(
+                self.fsa_ending_anywhere, [scores[i] for i in lost], partial=True
+            )
+            for index, own in zip(lost, again, strict=True):
+                found[index] = own
+        return found
 
-    def intersect(self, fsa: Any, dense: Any) -> Any:
-        options = self.options
+    def intersect(self, fsa: Any, batch: list[torch.Tensor], partial: bool) -> list[Found | None]:
+        options, log_probs = self.options, torch.cat(batch)
+        top_scores = log_probs.amax(1, keepdim=True)
+        check_top_scores(top_scores.cpu().numpy())
+        # Without each frame's best, float32 totals stay small and so keep their precision.
+        scaled = (log_probs - top_scores) / options.weights.lm_weight
+        lengths = np.array([len(own) for own in batch])
+        order = np.argsort(-lengths, kind="stable")  # k2 wants the longest first
+        spans = np.stack([0 * lengths, lengths.cumsum() - lengths, lengths], axis=1)[order]
+        dense = self.k2.DenseFsaVec(scaled[None], torch.from_numpy(spans.astype(np.int32)))
         least = min(MIN_ACTIVE, options.max_active - 1)
         beams = (options.beam, options.lattice_beam, least, options.max_active)
-        return self.k2.connect(self.k2.intersect_dense_pruned(fsa, dense, *beams))
+        lattices = self.k2.connect(self.k2.intersect_dense_pruned(fsa, dense, *beams))
 
-    def read_states(self, lattice: Any, partial: bool) -> StateLattice:
-        if not lattice.num_arcs:
-            return StateLattice(
-                np.zeros(0, ARC), np.zeros(1, np.int32), np.zeros(1, np.float32), True
-            )
-        sources, targets, labels, _ = lattice.arcs.values().cpu().numpy().T
-        inner, nodes = labels != ENDING, targets.max()
-        origins = lattice.origin.cpu().numpy()[inner]
-        order = np.argsort(origins)
-        arcs = self.network.arcs[origins[order]]
-        states = np.zeros(nodes, np.int64)
-        states[targets[inner][order]] = arcs["target"]
-        arcs["source"], arcs["target"] = sources[inner][order], targets[inner][order]
-        final_costs, ends = np.full(nodes, np.inf), sources[~inner]
-        final_costs[ends] = 0 if partial else self.network.final_costs[states[ends]]
-        frames = count_frames(sources[inner], targets[inner], nodes)
-        return sort_states(arcs, frames, states, final_costs, partial)
+        ends = lattices.arcs.row_splits(2)[lattices.arcs.row_splits(1).long()].tolist()
+        arcs, origins = lattices.arcs.values().cpu().numpy(), lattices.origin.cpu().numpy()
+        found: list[Found | None] = [None] * len(batch)
+        for index, first, end in zip(order, ends, ends[1:], strict=False):
+            if end > first:
+                sources, targets, labels, _ = np.ascontiguousarray(arcs[first:end].T)
+                inner = labels != ENDING
+                frames = count_frames(sources[inner], targets[inner], targets.max())
+                places = np.stack([frames[sources[inner]], labels[inner]]).astype(np.int64)
+                taken = batch[index][tuple(torch.from_numpy(places).to(self.device))]
+                links = (sources[inner], targets[inner], origins[first:end][inner])
+                found[index] = Found(*links, taken.cpu().numpy(), frames, sources[~inner], partial)
+        return found
+
+    def read_states(self, found: Found) -> StateLattice:
+        order = np.argsort(found.origins)
+        arcs = self.network.arcs[found.origins[order]]
+        states = np.zeros(len(found.frames), np.int64)
+        states[found.targets[order]] = arcs["target"]
+        arcs["source"], arcs["target"] = found.sources[order], found.targets[order]
+        final_costs = np.full(len(states), np.inf)
+        final_costs[found.ends] = (
+            0 if found.partial else self.network.final_costs[states[found.ends]]
+        )
+        log_probs = found.log_probs[order]
+        return sort_states(
+            StateLattice(arcs, log_probs, found.frames, final_costs, found.partial), states
+        )
 
 
 @njit(cache=True, nogil=True)

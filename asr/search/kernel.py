@@ -18,6 +18,7 @@ from numpy import float32, int64, uint32, uint64
 from asr.graph.layout import COUNT_MASK, DEPTH_SHIFT, EPSILON, Layout
 from asr.search.lanes import (
     atomic_add,
+    atomic_max,
     atomic_min,
     barrier,
     claim,
@@ -25,6 +26,7 @@ from asr.search.lanes import (
     exchange,
     prefetch,
     primitive,
+    product,
     reserve,
     routine,
 )
@@ -102,7 +104,7 @@ def seed_cutoff(
     state = work.counters[BEST_STATE]
     best = INFINITY
     for arc in range(state + lane, state + 1 + (rows[state].target & COUNT_MASK), lanes):
-        best = min(best, rows[arc].cost - scale * scores[rows[arc].column])
+        best = min(best, rows[arc].cost - product(scale, scores[rows[arc].column]))
     atomic_min(work.costs, SEED, best)
 
 
@@ -120,7 +122,7 @@ def expand_emitting(
 ) -> None:
     """Take every token over its frame arcs, making a link for each step within the beam."""
     tokens, token_count, count = work.tokens, work.counters[TOKENS], base
-    least_acoustic = -(scale * top_score)
+    least_acoustic = -product(scale, top_score)
     cutoff, best = min(work.costs[SEED] + beam, HIGHEST), INFINITY
     for index in range(lane, token_count, lanes):
         prefetch(rows, tokens[uint32(min(index + LOOK_AHEAD, token_count - 1))].key & STATE_BITS)
@@ -128,7 +130,7 @@ def expand_emitting(
         key, start, name = token.key, token.cost, token.name
         state = uint32(key & STATE_BITS)
         head = rows[state]
-        cost = (start + head.cost) - scale * scores[head.column]
+        cost = (start + head.cost) - product(scale, scores[head.column])
         count = add_link(work, base, count, cost <= cutoff, name, state | SELF_LOOP, key, cost)
         best = min(best, cost)
         for arc in range(state + 1, state + 1 + (head.target & COUNT_MASK)):
@@ -136,7 +138,7 @@ def expand_emitting(
             cost = start + row.cost
             if cost + least_acoustic > cutoff:
                 break  # the arcs are sorted by cost
-            cost -= scale * scores[row.column]
+            cost -= product(scale, scores[row.column])
             target = (key & ~STATE_BITS) | row.target
             count = add_link(work, base, count, cost <= cutoff, name, arc, target, cost)
             best = min(best, cost)
@@ -184,7 +186,7 @@ def collect_tokens(
         token = work.tokens[uint32(min(place, len(work.tokens) - 1))]
         token.key, token.cost, token.name = key, cost - best, work.chain_heads[uint32(index)]
         count += cost <= cutoff
-        if cost == best:
+        if cost <= best:
             work.counters[BEST_STATE] = key & STATE_BITS
     barrier()
     return work.counters[TOKENS]
@@ -281,17 +283,22 @@ def final_cost(layout: Layout, key: Any) -> Any:
 
 @primitive
 def reach(work: Workspace, name: Any, slack: Any, frame: int) -> None:
-    """Note a way back to a token, and list the token if it is the first."""
-    if atomic_min(work.slack, name, slack) == 0:
-        work.frontier[frame & 1, atomic_add(work.counters, FRONTIER + (frame & 1), 1)] = name
+    """Note a way back to a token, and list the token if it is the first.
+
+    Positive floats are in the same order as their bits, and integers have an exact atomic.
+    """
+    if atomic_max(work.slack, name, float32(slack).view(uint32)) == 0:
+        side = frame & 1
+        work.frontier[2 * atomic_add(work.counters, FRONTIER + side, 1) + side] = name
 
 
 @primitive
-def keep(work: Workspace, source: Any, target: Any, arc: Any, frame: int) -> None:
+def keep(work: Workspace, source: Any, target: Any, arc: Any, frame: int, score: Any) -> None:
     index = atomic_add(work.counters, KEPT_LINKS, 1)
     if index < len(work.kept):
         kept = work.kept[index]
         kept.source, kept.target, kept.arc, kept.frame = source, target, arc, frame
+        kept.log_prob = score
     else:
         work.counters[FULL] = KEPT_FULL
 
@@ -313,13 +320,15 @@ def end_paths(
         if not partial:
             excess = token.cost + final_cost(layout, token.key) - work.costs[BEST_TOTAL]
         if excess < lattice_beam:
-            reach(work, token.name, excess - lattice_beam, frame)
-            keep(work, token.name, NO_LINK, token.key & STATE_BITS, frame)
+            reach(work, token.name, lattice_beam - excess, frame)
+            keep(work, token.name, NO_LINK, token.key & STATE_BITS, frame, float32(0))
     barrier()
 
 
 @routine
-def trace_token(rows: np.ndarray, name: Any, frame: int, work: Workspace) -> None:
+def trace_token(
+    rows: np.ndarray, scores: np.ndarray, name: Any, frame: int, work: Workspace
+) -> None:
     """Keep the links into a token that lie on a path within the lattice beam."""
     best, index = INFINITY, name
     while index != NO_LINK:
@@ -327,11 +336,15 @@ def trace_token(rows: np.ndarray, name: Any, frame: int, work: Workspace) -> Non
     index = name
     while index != NO_LINK:
         link = work.links[index]
-        slack = work.slack[name] + (link.cost - best)
-        if slack < 0 and link.cost <= work.cutoffs[frame] and link.source != NO_LINK:
-            is_epsilon = rows[link.arc & (SELF_LOOP - 1)].column == EPSILON
-            reach(work, link.source, slack, frame if is_epsilon else frame - 1)
-            keep(work, link.source, name, link.arc, frame)
+        slack = uint32(work.slack[name]).view(float32) - (link.cost - best)
+        if slack > 0 and link.cost <= work.cutoffs[frame] and link.source != NO_LINK:
+            column = rows[link.arc & (SELF_LOOP - 1)].column
+            if column == EPSILON:
+                reach(work, link.source, slack, frame)
+                keep(work, link.source, name, link.arc, frame, float32(0))
+            else:
+                reach(work, link.source, slack, frame - 1)
+                keep(work, link.source, name, link.arc, frame, scores[frame - 1, column])
             prefetch(work.links, link.source)
         index = link.next
 
@@ -345,22 +358,22 @@ def token_depth(rows: np.ndarray, name: Any, work: Workspace) -> int:
 
 @routine
 def prune_backwards(
-    lane: int, lanes: int, rows: np.ndarray, depths: int, frames: int, work: Workspace
+    lane: int, lanes: int, rows: np.ndarray, scores: np.ndarray, depths: int, work: Workspace
 ) -> None:
     """Follow the chains back from the ends, so only the lattice's own tokens are visited."""
-    for frame in range(frames, -1, -1):
+    for frame in range(len(scores), -1, -1):
         side = frame & 1
         for depth in range(depths, -1, -1):
             count = work.counters[FRONTIER + side]
             barrier()
             for index in range(lane, count, lanes):
-                name = work.frontier[side, index]
+                name = work.frontier[2 * index + side]
                 if not depths or token_depth(rows, name, work) == depth:
-                    trace_token(rows, name, frame, work)
+                    trace_token(rows, scores, name, frame, work)
             barrier()
         count = work.counters[FRONTIER + side]
         for index in range(lane, count, lanes):
-            work.slack[work.frontier[side, index]] = 0  # for the next utterance
+            work.slack[work.frontier[2 * index + side]] = 0  # for the next utterance
         barrier()
         if lane == 0:
             work.counters[FRONTIER + side] = 0
@@ -411,4 +424,4 @@ def search(
         beam = settle_frame(lane, lanes, rows, settings, frame + 1, base, beam, work)
     if beam:
         end_paths(lane, lanes, layout, settings.lattice_beam, len(scores), work)
-        prune_backwards(lane, lanes, rows, settings.depths, len(scores), work)
+        prune_backwards(lane, lanes, rows, scores, settings.depths, work)

@@ -20,9 +20,16 @@ def barrier() -> None:
 
 
 @primitive
-def atomic_min(array: np.ndarray, index: Any, value: Any) -> Any:
+def atomic_min(array: np.ndarray, index: Any, value: Any) -> None:
+    """For floats. It returns nothing, because numba-cuda's may return a stale value."""
+    array[index] = min(array[index], value)
+
+
+@primitive
+def atomic_max(array: np.ndarray, index: Any, value: Any) -> Any:
+    """For integers."""
     old = array[index]
-    array[index] = min(old, value)
+    array[index] = max(old, value)
     return old
 
 
@@ -38,6 +45,12 @@ def exchange(array: np.ndarray, index: Any, value: Any) -> Any:
     old = array[index]
     array[index] = value
     return old
+
+
+@primitive
+def product(one: Any, other: Any) -> Any:
+    """Rounded on its own: fused into a sum, it would give other costs on another target."""
+    return one * other
 
 
 @primitive

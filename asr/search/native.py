@@ -1,18 +1,35 @@
-"""The native engine on the CPU: each thread runs the kernel with one lane."""
+"""The native engine, and its CPU target: each thread runs the kernel with one lane."""
 
-import threading
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from asr.errors import InputError
 from asr.graph.decoding import DecodingGraph
 from asr.graph.layout import DEPTH_SHIFT, Layout, describe_rows
 from asr.lattice.segments import StateLattice
-from asr.search import kernel, workspace
-from asr.search.engine import Engine, SearchOptions, sort_states
-from asr.search.workspace import FULL, KEPT_LINKS, NO_LINK, PARTIAL, SELF_LOOP, Workspace
+from asr.search import kernel
+from asr.search.engine import Engine, check_top_scores, sort_states
+from asr.search.options import SearchOptions
+from asr.search.workspace import (
+    BINS,
+    COSTS,
+    COUNTERS,
+    FULL,
+    KEPT_LINKS,
+    NO_LINK,
+    PARTIAL,
+    SELF_LOOP,
+    Room,
+    Workspace,
+)
 
-MAX_LINKS = 1 << 28  # 5 GB
+USUAL_FRAMES = 3000
+
+
+class Kept(NamedTuple):
+    links: np.ndarray  # KEPT[]
+    partial: bool
 
 
 class NativeEngine(Engine):
@@ -26,43 +43,43 @@ class NativeEngine(Engine):
             int(options.max_active),
             int(layout.rows["target"][layout.states].max() >> DEPTH_SHIFT),
         )
-        self.per_thread = threading.local()
+        self.room = Room.usual(options.max_active, len(layout.states))
+        self.idle: list[tuple[Room, Workspace]] = []  # touching new memory costs more than a search
 
-    def search(self, log_probs: np.ndarray, top_scores: np.ndarray) -> StateLattice:
-        work = getattr(self.per_thread, "work", None) or self.first_workspace()
-        if len(work.cutoffs) <= len(log_probs):
-            work = work._replace(cutoffs=np.empty(len(log_probs) + 1, np.float32))
+    def search_frames(self, batch: Sequence[Any]) -> list[Kept | None]:
+        return [self.search_one(np.ascontiguousarray(scores, np.float32)) for scores in batch]
+
+    def search_one(self, log_probs: np.ndarray) -> Kept | None:
+        top_scores, frames = log_probs.max(axis=1), max(len(log_probs), USUAL_FRAMES)
+        check_top_scores(top_scores)
+        try:
+            room, work = self.idle.pop()
+        except IndexError:
+            room, work = self.room, allocate(self.room, frames)
+        if len(work.cutoffs) <= frames:
+            work = allocate(room, frames)
         while True:
             kernel.search(0, 1, self.graph.layout, log_probs, top_scores, self.settings, work)
             if not work.counters[FULL]:
                 break
-            work = enlarged(work)
-        self.per_thread.work = work
-        return read_states(self.graph.layout, work)
+            room = room.enlarged(work.counters[FULL], frames)
+            work = allocate(room, frames)
+        kept = Kept(work.kept[: work.counters[KEPT_LINKS]].copy(), bool(work.counters[PARTIAL]))
+        self.idle.append((room, work))
+        return kept if len(kept.links) else None
 
-    def first_workspace(self) -> Workspace:
-        """Room for half a minute at these beams."""
-        active = min(self.options.max_active, len(self.graph.layout.states), 10_000)
-        return workspace.allocate(3000, 3000 * 2 * active, 8 << active.bit_length(), 1 << 21)
-
-
-def enlarged(work: Workspace) -> Workspace:
-    """A new workspace with more of what ran out."""
-    links, frame, kept = len(work.links), len(work.keys), len(work.kept)
-    if work.counters[FULL] == workspace.LINKS_FULL:
-        links *= 2
-    elif work.counters[FULL] == workspace.FRAME_FULL:
-        frame *= 2
-    else:
-        kept = int(work.counters[KEPT_LINKS])
-    if links > MAX_LINKS:
-        raise InputError("the search needs over 5 GB; narrow the beam or lower max-active")
-    return workspace.allocate(len(work.cutoffs), links, frame, kept)
+    def read_states(self, found: Kept) -> StateLattice:
+        return read_states(self.graph.layout, *found)
 
 
-def read_states(layout: Layout, work: Workspace) -> StateLattice:
+def allocate(room: Room, frames: int) -> Workspace:
+    """Pages that the search never touches cost no memory."""
+    small = [(BINS, np.int32), (COUNTERS, np.int32), (COSTS, np.float32)]
+    return Workspace(*(np.zeros(*shape) for shape in [*room.shapes(frames), *small]))
+
+
+def read_states(layout: Layout, kept: np.ndarray, partial: bool) -> StateLattice:
     """The kept links as a state lattice, in an order that owes nothing to the order of the work."""
-    kept = work.kept[: work.counters[KEPT_LINKS]]
     ends = kept[kept["target"] == NO_LINK]
     links = kept[len(ends) :]
     links = links.take(np.argsort(links["arc"]))
@@ -75,7 +92,8 @@ def read_states(layout: Layout, work: Workspace) -> StateLattice:
     frames[arcs["target"]] = links["frame"]
     states[arcs["target"]] = np.where(is_loop, indices, layout.rows["target"][indices])
     depths = layout.rows["target"][states].astype(np.int64) >> DEPTH_SHIFT
-    partial, final_costs = bool(work.counters[PARTIAL]), np.full(len(frames), np.inf)
+    final_costs = np.full(len(frames), np.inf)
     ending = 0 if partial else layout.final_costs[layout.states.searchsorted(ends["arc"])]
     final_costs[names.searchsorted(ends["source"], "right")] = ending
-    return sort_states(arcs, frames, (depths << 32) + states, final_costs, partial)
+    unsorted = StateLattice(arcs, links["log_prob"], frames, final_costs, partial)
+    return sort_states(unsorted, (depths << 32) + states)

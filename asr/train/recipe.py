@@ -15,6 +15,7 @@ from asr import lm
 from asr.acoustic.gmm import GmmModel
 from asr.acoustic.topology import Topology
 from asr.audio.features import FeatureConfig
+from asr.batch.cluster import Cluster
 from asr.batch.decoding import decode_corpus
 from asr.corpora import Utterance, corpus_digest, prepare_corpus, read_utterances
 from asr.errors import InputError, Skipped
@@ -26,6 +27,7 @@ from asr.output.scores import score_record, score_table
 from asr.recognizer import Recognizer
 from asr.scoring import score
 from asr.scoring.formats import read_kaldi
+from asr.settings import Settings
 from asr.store import MANIFEST
 from asr.text.lexicon import Lexicon
 from asr.threads import check_device
@@ -79,7 +81,10 @@ class Recipe:
         self.claim_folder()
 
         self.stage("lexicon", [lexicon], files.lexicon, lambda: self.lexicon.save(files.lexicon))
-        inputs: list[Any] = [texts or sources[corpora.train], text.model_dump(exclude={"text", "arpa"})]
+        inputs: list[Any] = [
+            texts or sources[corpora.train],
+            text.model_dump(exclude={"text", "arpa"}),
+        ]
         self.stage("language model", inputs, files.language_model, self.build_language_model)
         inputs = [sources[corpora.train], lexicon, config.features.model_dump()]
         stages = [stage.model_dump() for stage in config.stages]
@@ -200,19 +205,24 @@ class Recipe:
         topology = GmmModel.load(files.acoustic).topology
         build_graph_from_files(topology, files.lexicon, files.language_model).save(files.graph)
 
-    def load_recognizer(self) -> Recognizer:
-        return Recognizer.load(self.out, device=self.device, **self.config.decoding.model_dump())
+    @property
+    def settings(self) -> Settings:
+        return Settings(self.out, device=self.device, **self.config.decoding.model_dump())
 
     def tune(self) -> None:
         write_json(self.files.weights, asdict(Weights()))
         if dev := self.config.corpora.dev:
             utterances = self.utterances(dev, Skipped())
-            weights = tune_weights(self.load_recognizer(), utterances, self.threads)
+            weights = tune_weights(
+                Recognizer.from_settings(self.settings), utterances, self.threads
+            )
             write_json(self.files.weights, asdict(weights))
 
     def test(self, source: str, folder: Path) -> dict[str, Any]:
-        options: dict[str, Any] = {"threads": self.threads, "allow_commands": self.allow_commands}
-        summary = decode_corpus(self.load_recognizer(), source, folder, overwrite=True, **options)
+        cluster, allow = Cluster(threads=self.threads), self.allow_commands
+        summary = decode_corpus(
+            self.settings, source, folder, cluster, overwrite=True, allow_commands=allow
+        )
         return {"skipped": summary.skipped}
 
     def report(self, training: dict[str, Any], results: dict[str, dict[str, Any]]) -> str:

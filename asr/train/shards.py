@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ import torch
 from asr.acoustic.topology import STATES, Topology
 from asr.audio.features import FeatureConfig, compute_features
 from asr.audio.speaker import Normaliser, SpeakerMoments
-from asr.batch.sharding import in_shards
+from asr.batching import in_batches
 from asr.corpora import Utterance
 from asr.errors import InputError, Skipped
 from asr.files import replacing
@@ -22,6 +23,7 @@ from asr.text.lexicon import Lexicon, Pronunciation
 from asr.threads import in_threads
 from asr.train.alignment import TranscriptGraph, align_evenly, transcript_graph
 
+SHARD_SECONDS = 600.0
 MAX_SECONDS = 120.0  # alignment's memory grows with the square of an utterance's length
 
 
@@ -114,7 +116,9 @@ def write_shards(
 ) -> list[Path]:
     """Write the shards that `folder` lacks, and return the paths of all."""
     paths = []
-    for number, group in enumerate(track(in_shards(utterances), "Features")):
+    for number, group in enumerate(
+        track(in_batches(utterances, attrgetter("duration"), SHARD_SECONDS), "Features")
+    ):
         paths.append(folder / f"{number:06d}.npz")
         if not paths[-1].exists():
             words = {word for utterance in group for word in (utterance.text or "").split()}
@@ -144,7 +148,7 @@ def prepare_example(
         )
     graph = transcript_graph(words)
     try:
-        features, moments = compute_features(utterance.load(config.rate), config)
+        [(features, moments)] = compute_features([utterance.load(config.rate)], config)
         align_evenly(graph, len(features))
     except InputError as error:
         return str(error)

@@ -3,7 +3,6 @@
 import json
 import logging
 import math
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,16 +14,15 @@ import torch
 from asr.acoustic.gmm import GmmModel
 from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.topology import STATES, Topology, contexts_of
-from asr.batch.sharding import SHARD_SECONDS
 from asr.errors import InputError, Skipped
-from asr.files import replacing
+from asr.files import remove, replacing
 from asr.progress import track
 from asr.threads import in_threads, torch_on_one_core
 from asr.train import em
 from asr.train.alignment import MISFIT, align, align_evenly
 from asr.train.clustering import ContextStatistics, grow_tree
 from asr.train.config import Stage
-from asr.train.shards import Shard, TrainingSet
+from asr.train.shards import SHARD_SECONDS, Shard, TrainingSet
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -97,7 +95,7 @@ class Trainer:
             current = (f"model-{step.number}", f"alignments-{step.aligned_at}")
             for path in self.folder.iterdir():
                 if path.name not in current:
-                    shutil.rmtree(path)
+                    remove(path)
         for path in sorted((self.folder / f"alignments-{steps[-1].aligned_at}").glob("[0-9]*")):
             with np.load(path) as stored:
                 for item, cause in json.loads(str(stored["skipped"])).items():

@@ -4,15 +4,16 @@ import logging
 import math
 from collections.abc import Callable, Iterable
 from itertools import islice
+from operator import attrgetter
 
 import numpy as np
 
-from asr.batch.speakers import speaker_states, transcribe_utterances
+from asr.batch.sharding import speaker_groups
 from asr.corpora import Utterance
 from asr.errors import InputError
 from asr.lattice import Weights
 from asr.progress import track
-from asr.recognizer import Recognizer
+from asr.recognizer import Recognizer, Request
 from asr.scoring import score
 
 logger = logging.getLogger(__name__)
@@ -31,16 +32,23 @@ def tune_weights(
     seconds = sum(utterance.duration for utterance in utterances() if utterance.text)
     stride = max(1, math.floor(seconds / MAX_SECONDS))
     chosen = list(islice((u for u in utterances() if u.text), 0, None, stride))
-    states = speaker_states(recognizer.model, lambda: chosen, threads)
+    groups = enumerate(speaker_groups(sorted(chosen, key=attrgetter("speaker"))))
+    requests = (Request(own.load, number, own) for number, group in groups for own in group)
     grid = [Weights(lm_weight, word_cost) for lm_weight in LM_WEIGHTS for word_cost in WORD_COSTS]
     references: dict[str, list[str]] = {}
     hypotheses: list[dict[str, list[str]]] = [{} for _ in grid]
-    results = transcribe_utterances(recognizer, chosen, states, threads)
-    for utterance, result in track(results, "Tuning", len(chosen)):
-        if not isinstance(result, str):
-            references[utterance.id] = (utterance.text or "").split()
+
+    def try_weights(request: Request) -> None:
+        if request.transcript:
+            references[request.tag.id] = request.tag.text.split()
             for weights, paths in zip(grid, hypotheses, strict=True):
-                paths[utterance.id] = [word.text for word in result.lattice.best_words(weights)]
+                best = request.transcript.lattice.best_words(weights)
+                paths[request.tag.id] = [word.text for word in best]
+
+    for _ in track(
+        recognizer.transcribe_all(requests, threads, try_weights), "Tuning", len(chosen)
+    ):
+        pass
     if not references:
         raise InputError("the dev corpus has no utterance with both audio and a transcript")
     rates = np.reshape(

@@ -31,7 +31,7 @@ def test_a_saved_model_gives_the_same_scores_and_graph_digest(trained, tmp_path)
     model.save(tmp_path / "copy")
     copy = GmmModel.load(tmp_path / "copy")
     samples = np.random.RandomState(0).uniform(-0.1, 0.1, 4000).astype(np.float32)
-    scores = [each.score(each.features(samples)).log_probs for each in (model, copy)]
+    scores = [each.score(each.analyse([samples]))[0].log_probs for each in (model, copy)]
     assert np.array_equal(*scores) and copy.topology.digest == model.topology.digest
 
 

@@ -2,14 +2,19 @@ import numpy as np
 import pytest
 import synthetic
 import torch
+from torchaudio.compliance import kaldi
 
 from asr.audio import features
-from asr.audio.features import FeatureConfig, compute_cepstra, compute_features
+from asr.audio.features import FeatureConfig, compute_features
 from asr.audio.segmenting import cut_at_pauses
 from asr.audio.speaker import Normaliser
 from asr.errors import InputError
 
 SPEECH = synthetic.speak(["kasu", "ski", "isa", "uki"], np.random.RandomState(0))[0]
+
+
+def features_of(samples, config):
+    return compute_features([samples], config)[0]
 
 
 def slope(values):
@@ -18,36 +23,51 @@ def slope(values):
 
 
 def test_39_values_are_cepstra_and_their_first_and_second_deltas():
-    values = compute_features(SPEECH, FeatureConfig(39))[0].numpy()
+    values = features_of(SPEECH, FeatureConfig(39))[0].numpy()
     assert values.shape == (1 + (len(SPEECH) - 400) // 160, 39)
     assert values[2:-2, 13:26] == pytest.approx(slope(values[:, :13]), abs=1e-4)
     assert values[2:-2, 26:] == pytest.approx(slope(values[:, 13:26]), abs=1e-4)
 
 
 def test_25_values_are_12_cepstra_their_deltas_and_delta_power():
-    values = compute_features(SPEECH, FeatureConfig(25))[0].numpy()
-    usual = compute_features(SPEECH, FeatureConfig(39))[0].numpy()
+    values = features_of(SPEECH, FeatureConfig(25))[0].numpy()
+    usual = features_of(SPEECH, FeatureConfig(39))[0].numpy()
     assert values[:, :24] == pytest.approx(usual[:, [*range(1, 13), *range(14, 26)]], abs=1e-4)
     windows = np.lib.stride_tricks.sliding_window_view(SPEECH, 400)[::160]
     assert values[2:-2, 24] == pytest.approx(slope(np.log(windows.var(axis=1))), abs=0.01)
 
 
-def test_blocks_leave_no_seams(monkeypatch):
-    whole = compute_cepstra(SPEECH, FeatureConfig())
-    monkeypatch.setattr(features, "BLOCK_FRAMES", 7)
-    assert compute_cepstra(SPEECH, FeatureConfig()) == pytest.approx(whole, abs=1.0)
+@pytest.mark.parametrize(
+    "config", [FeatureConfig(39), FeatureConfig(25, 8000), FeatureConfig(39, 22050)]
+)
+def test_neither_blocks_nor_batch_neighbours_leave_seams(config, monkeypatch):
+    batch = [SPEECH[:9000], SPEECH[5000 : 5000 + config.window], SPEECH[123:]]
+    alone = [features_of(samples, config) for samples in batch]
+    monkeypatch.setattr(features, "CPU_BLOCK", 7)
+    for (values, moments), (expected, own) in zip(
+        compute_features(batch, config), alone, strict=True
+    ):
+        assert values == pytest.approx(expected, abs=1e-3)
+        assert moments.frames == own.frames and moments.sums == pytest.approx(
+            own.sums, rel=1e-3, abs=0.1
+        )
+
+
+def test_cepstra_are_torchaudios_but_for_the_dither():
+    expected = kaldi.mfcc(torch.from_numpy(SPEECH * 32768)[None])
+    assert features_of(SPEECH, FeatureConfig())[0][:, :13] == pytest.approx(expected, abs=1.0)
 
 
 def test_normalised_features_depend_on_neither_level_nor_pauses():
     normaliser, config = Normaliser(13, np.full(39, 30.0)), FeatureConfig()
     hiss = 0.0001 * np.random.RandomState(1).randn(160_000).astype(np.float32)
-    plain = normaliser.apply(*compute_features(SPEECH, config))
-    other = normaliser.apply(*compute_features(3 * np.concatenate([SPEECH, hiss]), config))
+    plain = normaliser.apply(*features_of(SPEECH, config))
+    other = normaliser.apply(*features_of(3 * np.concatenate([SPEECH, hiss]), config))
     assert (other[: len(plain) - 5] - plain[:-5]).abs().mean() < 0.2
 
 
 def test_a_speakers_variance_becomes_the_typical_one():
-    values, own = compute_features(SPEECH, FeatureConfig())
+    values, own = features_of(SPEECH, FeatureConfig())
     speaker = sum([own] * 999, own)
     typical = speaker.scatter / speaker.frames / 4
     halved = Normaliser(13, typical).apply(values, speaker)
@@ -55,13 +75,13 @@ def test_a_speakers_variance_becomes_the_typical_one():
 
 
 def test_digital_silence_gives_finite_features():
-    values, moments = compute_features(np.zeros(400, np.float32), FeatureConfig())
+    values, moments = features_of(np.zeros(400, np.float32), FeatureConfig())
     assert torch.isfinite(Normaliser(13, np.ones(39)).apply(values, moments)).all()
 
 
 def test_audio_shorter_than_a_frame_is_refused():
     with pytest.raises(InputError, match="too short: 10 ms"):
-        compute_features(SPEECH[:160], FeatureConfig())
+        features_of(SPEECH[:160], FeatureConfig())
 
 
 def test_long_audio_is_cut_in_its_pauses_and_nothing_is_lost():

@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 import soundfile
 
-from asr import InputError, Recognizer
-from asr.batch import sharding
+from asr import InputError
+from asr.batch import job
+from asr.batch.cluster import Cluster
 from asr.batch.decoding import decode_corpus
 from asr.lattice import read_lattices
 from asr.scoring import score
 from asr.scoring.pairing import read_transcripts
+from asr.settings import Settings
 
 
 @pytest.fixture
@@ -20,13 +22,13 @@ def table(trained, tmp_path):
 def test_a_rerun_decodes_only_the_missing_shard_and_gives_the_same_files(
     trained, table, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(sharding, "SHARD_SECONDS", 5.0)
-    recognizer, out = Recognizer.load(trained.model), tmp_path / "out"
-    decode_corpus(recognizer, table, out, threads=2)
+    monkeypatch.setattr(job, "CPU_SHARD_SECONDS", 5.0)
+    settings, out = Settings(trained.model), tmp_path / "out"
+    decode_corpus(settings, table, out, Cluster(threads=2))
     files = [out / "text", out / "ctm", *sorted((out / "lattices").iterdir())]
     contents, first = [path.read_bytes() for path in files], files[2].stat().st_mtime_ns
     (out / "lattices/000001.zip").unlink()
-    decode_corpus(recognizer, table, out, threads=1)
+    decode_corpus(settings, table, out, Cluster(threads=1))
     assert len(files) > 4 and [path.read_bytes() for path in files] == contents
     assert files[2].stat().st_mtime_ns == first
 
@@ -37,13 +39,13 @@ def test_saved_lattices_hold_the_hypotheses(trained):
         " ".join([name, *(word.text for word in lattice.best_words())])
         for name, lattice in read_lattices(folder / "lattices")
     ]
-    assert len(lines) == 10 and lines == (folder / "text").read_text().splitlines()
+    assert len(lines) == 10 and sorted(lines) == (folder / "text").read_text().splitlines()
 
 
 def test_bad_audio_costs_only_itself_and_counts_as_deletions(trained, table, tmp_path):
     (table.parent / "u001.wav").write_text("not audio")
     soundfile.write(table.parent / "u002.wav", np.zeros(100), 16000)
-    summary = decode_corpus(Recognizer.load(trained.model), table, tmp_path / "out")
+    summary = decode_corpus(Settings(trained.model), table, tmp_path / "out")
     assert summary.utterances == 8 and list(summary.skipped) == ["u001", "u002"]
     report = score(*read_transcripts(tmp_path / "out/reference", tmp_path / "out/text"))
     lost = sum(len(row.split()) for row in table.read_text().splitlines()[2:4])
@@ -51,10 +53,10 @@ def test_bad_audio_costs_only_itself_and_counts_as_deletions(trained, table, tmp
 
 
 def test_results_of_other_settings_are_never_mixed_in(trained, table, tmp_path):
-    decode_corpus(Recognizer.load(trained.model), table, tmp_path / "out")
+    decode_corpus(Settings(trained.model), table, tmp_path / "out")
     before, mute = (
         (tmp_path / "out/text").read_text(),
-        Recognizer.load(trained.model, lm_weight=1e4),
+        Settings(trained.model, lm_weight=1e4),
     )
     with pytest.raises(InputError, match="another model or setting"):
         decode_corpus(mute, table, tmp_path / "out")
@@ -66,5 +68,5 @@ def test_results_of_other_settings_are_never_mixed_in(trained, table, tmp_path):
 def test_a_kaldi_folders_own_text_is_never_overwritten(trained, table):
     (table.parent / "text").write_text("u000 mine\n")
     with pytest.raises(InputError, match="would be overwritten"):
-        decode_corpus(Recognizer.load(trained.model), table, table.parent, overwrite=True)
+        decode_corpus(Settings(trained.model), table, table.parent, overwrite=True)
     assert (table.parent / "text").read_text() == "u000 mine\n"

@@ -62,7 +62,7 @@ def test_lattices_come_back_from_files_and_archives(tmp_path):
     lattices = {"a/b:1": random_lattice(1), "zoë": random_lattice(2)}
     with lattice_archive(tmp_path / "0.zip") as add:
         for name, lattice in lattices.items():
-            add(name, lattice)
+            add(name, encode_lattice(lattice))
     save_lattice(lattices["zoë"], tmp_path / "one.lattice")
     for name, read in [*read_lattices(tmp_path), ("zoë", load_lattice(tmp_path / "one.lattice"))]:
         assert np.array_equal(read.arcs, lattices[name].arcs)

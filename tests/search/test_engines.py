@@ -20,6 +20,7 @@ from asr.acoustic.model import Scores
 from asr.errors import InputError
 from asr.graph.network import ARC, NONE, Network
 from asr.lattice import Weights
+from asr.lattice.storage import encode_lattice
 from asr.search import SearchOptions, make_engine
 
 needs_k2 = pytest.mark.skipif(not find_spec("k2"), reason="k2 is not installed")
@@ -96,6 +97,14 @@ def test_a_path_that_reaches_no_final_state_is_marked_partial(engine):
     lattice = decode(engine, chain(5, final=5), random_scores(0, 3))
     assert lattice.partial and [word.text for word in lattice.best_words()] == ["a"]
     assert not decode(engine, chain(5, final=5), random_scores(0, 5)).partial
+
+
+@both_engines
+def test_a_batch_gives_each_utterance_the_lattice_that_it_gets_alone(engine):
+    search = make_engine(engine, as_graph(chain(5, final=5)), SearchOptions())
+    batch = [random_scores(seed, frames) for seed, frames in enumerate([3, 5, 7, 1, 5])]
+    together = [encode_lattice(search.lattice(paths)) for paths in search.search(batch)]
+    assert together == [encode_lattice(search.decode(scores)) for scores in batch]
 
 
 @both_engines

@@ -9,21 +9,23 @@ from exhaustive import as_graph, random_network, random_scores
 from asr.graph.network import ARC, NONE, Network
 from asr.lattice import Weights
 from asr.lattice.storage import encode_lattice
-from asr.search import SearchOptions, workspace
+from asr.search import SearchOptions, native
 from asr.search.native import NativeEngine
+from asr.search.workspace import Room
 from asr.threads import in_threads
 
 NARROW = SearchOptions(beam=4.0, max_active=6, lattice_beam=3.0, weights=Weights(2.0))
 
 
-@pytest.mark.parametrize("sizes", [(4, 64, 10**4), (10**4, 2, 10**4), (10**4, 64, 1)])
-def test_full_buffers_are_grown_and_change_nothing(sizes):
+@pytest.mark.parametrize("room", [Room(1, 64, 99), Room(99, 2, 99), Room(99, 64, 1)])
+def test_full_buffers_are_grown_and_change_nothing(room, monkeypatch):
     graph, scores = as_graph(random_network(1, epsilons=True)), random_scores(1, 40)
-    cramped = NativeEngine(graph, NARROW)
-    cramped.per_thread.work = small = workspace.allocate(1, *sizes)
     expected = NativeEngine(graph, NARROW).decode(scores)
+    monkeypatch.setattr(native, "USUAL_FRAMES", 1)
+    cramped = NativeEngine(graph, NARROW)
+    cramped.room = room
     assert encode_lattice(cramped.decode(scores)) == encode_lattice(expected)
-    assert small.counters[workspace.FULL]
+    assert cramped.idle[0][0] != room
 
 
 def test_lattices_do_not_depend_on_threads_or_earlier_utterances():
@@ -62,8 +64,8 @@ def test_max_active_keeps_the_best_states():
     ends = range(1, 41)
     arcs = np.array([(0, end, end / 10, 0, NONE, NONE, True) for end in ends], ARC)
     graph = as_graph(Network(arcs, np.array([np.inf, *(0 for _ in ends)])))
-    log_probs = random_scores(0, 1).log_probs
-    states = NativeEngine(graph, SearchOptions(max_active=7)).search(log_probs, log_probs.max(1))
+    engine = NativeEngine(graph, SearchOptions(max_active=7))
+    states = engine.read_states(engine.search([random_scores(0, 1)])[0].found)
     assert sorted(states.arcs["cost"]) == pytest.approx([end / 10 for end in ends][:7])
 
 

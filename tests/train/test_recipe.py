@@ -6,9 +6,8 @@ import pytest
 import soundfile
 import synthetic
 
-from asr.batch import sharding
 from asr.errors import InputError
-from asr.train import triphones
+from asr.train import shards, triphones
 from asr.train.config import load_config
 from asr.train.recipe import run_recipe
 
@@ -50,7 +49,7 @@ def test_a_new_language_model_rebuilds_the_graph_but_not_the_triphones(trained, 
 def test_interrupted_again_and_again_training_ends_with_the_same_model(
     trained, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(sharding, "SHARD_SECONDS", 40.0)
+    monkeypatch.setattr(shards, "SHARD_SECONDS", 40.0)
     config = config_of(trained.inputs)
     run_recipe(config, tmp_path / "whole", threads=2)
     write, written = triphones.write_alignment, []

@@ -1,0 +1,109 @@
+"""A decoding job's folder: what it is a job for, its shards, and which of them are done."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from asr.batch.sharding import write_shards
+from asr.corpora import corpus_digest, prepare_corpus
+from asr.errors import InputError, Skipped
+from asr.files import PathLike, read_json, remove, write_json
+from asr.settings import Settings
+
+OUTPUTS = ("summary.json", "text", "reference", "utt2spk", "ctm", "lattices", "shards", "logs")
+CPU_SHARD_SECONDS = 300.0  # a few seconds of work on either, which is all that a kill can cost
+GPU_SHARD_SECONDS = 3600.0
+
+
+@dataclass(frozen=True)
+class Job:
+    folder: Path
+    key: dict[str, str]  # digests of the corpus and the settings
+    shards: int
+    allow_commands: bool
+
+    @classmethod
+    def open(
+        cls,
+        source: PathLike,
+        settings: Settings,
+        folder: Path,
+        overwrite: bool,
+        allow_commands: bool,
+        skipped: Skipped,
+    ) -> "Job":
+        """Go on with the job in `folder`, or start it there."""
+        key = {"settings": settings.digest(), "corpus": corpus_digest(source)}
+        job = cls(folder.absolute(), key, 0, allow_commands)
+        if not job.record.exists() and (taken := [n for n in OUTPUTS if (folder / n).exists()]):
+            raise InputError(f"{folder / taken[0]}: would be overwritten; name a new folder")
+        with job.locked():
+            record = job.claim(overwrite)
+            if "shards" not in record or not job.manifest.exists():
+                lost = prepare_corpus(source, job.manifest, skipped, allow_commands)
+                seconds = CPU_SHARD_SECONDS if settings.device == "cpu" else GPU_SHARD_SECONDS
+                shards = write_shards(job.manifest, seconds, job.cuts, allow_commands)
+                record = {**key, "shards": shards, "lost": lost, "skipped": skipped.causes}
+                write_json(job.record, record)
+        return cls(job.folder, key, record["shards"], allow_commands)
+
+    def claim(self, overwrite: bool) -> dict[str, Any]:
+        """Make sure that whatever the folder holds under our names comes from this job."""
+        if self.record.exists():
+            if not (changed := self.changes()):
+                return read_json(self.record)
+            if not overwrite:
+                what = "model or setting" if "settings" in changed else "corpus, or state of it"
+                raise InputError(
+                    f"{self.folder}: holds results of another {what}; --overwrite replaces them"
+                )
+            write_json(self.record, dict.fromkeys(self.key))  # if killed now, it matches no job
+            for name in OUTPUTS:
+                remove(self.folder / name)
+        write_json(self.record, self.key)
+        return self.key
+
+    def changes(self) -> list[str]:
+        """The parts of the key in which the folder's job differs from this one."""
+        record = read_json(self.record)
+        if not isinstance(record, dict):
+            raise InputError(f"{self.record}: not a decoding job's; name a new folder")
+        return [name for name, value in self.key.items() if record.get(name) != value]
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps two commands from preparing or gathering at once."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.folder / ".job.lock"):
+            yield
+
+    @property
+    def record(self) -> Path:
+        return self.folder / "job.json"
+
+    @property
+    def manifest(self) -> Path:
+        return self.folder / "shards" / "cuts.jsonl.gz"
+
+    def cuts(self, shard: int) -> Path:
+        return self.folder / "shards" / f"{shard:06d}.cuts.jsonl"
+
+    def results(self, shard: int) -> Path:
+        return self.folder / "shards" / f"{shard:06d}.json"
+
+    def lattices(self, shard: int) -> Path:
+        return self.folder / "lattices" / f"{shard:06d}.zip"
+
+    def lock(self, shard: int) -> FileLock:
+        """Held by whoever is decoding the shard. The system frees it when its holder dies."""
+        return FileLock(self.folder / "shards" / f"{shard:06d}.lock", thread_local=False)
+
+    def is_done(self, shard: int) -> bool:
+        return self.results(shard).exists() and self.lattices(shard).exists()
+
+    def missing(self) -> list[int]:
+        return [shard for shard in range(self.shards) if not self.is_done(shard)]

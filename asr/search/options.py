@@ -1,0 +1,30 @@
+"""How widely to search."""
+
+import math
+from dataclasses import dataclass, field
+
+from asr.errors import InputError
+from asr.lattice.lattice import Weights
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    """Beams are costs on the language model's scale, as in Kaldi."""
+
+    beam: float = 13.0
+    max_active: int = 7000
+    lattice_beam: float = 6.0
+    weights: Weights = field(default_factory=Weights)
+
+    def __post_init__(self) -> None:
+        positive = {
+            "beam": self.beam,
+            "max-active": self.max_active,
+            "lattice-beam": self.lattice_beam,
+            "lm-weight": self.weights.lm_weight,
+        }
+        for name, value in positive.items():
+            if not 1e-3 <= value <= 1e9:
+                raise InputError(f"{name} must lie between 0.001 and 1e9, not {value}")
+        if not math.isfinite(self.weights.word_cost):
+            raise InputError(f"word-cost must be a number, not {self.weights.word_cost}")
