@@ -3,9 +3,13 @@
 import logging
 import os
 import shutil
+import subprocess
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from asr.batch.job import Job
@@ -92,12 +96,13 @@ def run_workers(
         for index in range(count)
     ]
     try:
-        submitted = executor.submit_array(workers)
+        with stderr_into(logs / "submitit.err"):
+            submitted = executor.submit_array(workers)
     except submitit.core.utils.FailedJobError as error:
         raise InputError(f"Slurm refused the job: {str(error).strip()}") from None
     logger.info("Started %s; their logs are in %s", " ".join(s.job_id for s in submitted), logs)
     try:
-        watch(job, submitted)
+        watch(job, partial(have_left_slurm if cluster.slurm else have_ended, submitted))
     finally:
         for running in submitted:
             running.cancel(check=False)
@@ -105,7 +110,7 @@ def run_workers(
         raise InputError(f"{failures[0]}; {len(job.missing())} shards are left for a rerun")
 
 
-def slurm_executor(logs: Any, cluster: Cluster, device: str) -> Any:
+def slurm_executor(logs: Path, cluster: Cluster, device: str) -> Any:
     import submitit
 
     if not shutil.which("sbatch"):
@@ -120,14 +125,42 @@ def slurm_executor(logs: Any, cluster: Cluster, device: str) -> Any:
     return executor
 
 
-def watch(job: Job, submitted: list[Any]) -> None:
-    missing = job.missing()
-    total = len(missing)
+@contextmanager
+def stderr_into(path: Path) -> Iterator[None]:
+    """The processes that submitit starts keep this stderr, and print a traceback when stopped."""
+    own = os.dup(2)
+    with open(path, "a") as log:
+        os.dup2(log.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(own, 2)
+        os.close(own)
+
+
+def have_ended(submitted: list[Any]) -> bool:
+    return all(process.done() for process in submitted)
+
+
+def have_left_slurm(submitted: list[Any]) -> bool:
+    """submitit asks sacct, which knows nothing of a dead job on a cluster without accounting."""
+    array = submitted[0].job_id.partition("_")[0]
+    queue = subprocess.run(["squeue", "-h", "-j", array], capture_output=True, text=True)
+    return "Invalid job id" in queue.stderr or not (queue.returncode or queue.stdout.strip())
+
+
+def watch(job: Job, workers_are_gone: Callable[[], bool]) -> None:
+    """Looks ever less often, to spare a shared file system and the scheduler."""
+    missing, started = job.missing(), time.monotonic()
+    total, asked = len(missing), started
     for finished in track(range(total), "Decoding", total):
         while total - len(missing) <= finished:
-            if all(running.done() for running in submitted):
-                return
-            time.sleep(min(5.0, 0.1 + len(missing) / 1000))
+            now = time.monotonic()
+            if now - asked > min(60.0, 1 + (now - started) / 10):
+                asked = now
+                if workers_are_gone():
+                    return
+            time.sleep(min(10.0, 0.1 + len(missing) / 500))
             missing = [shard for shard in missing if not job.is_done(shard)]
 
 
