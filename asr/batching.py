@@ -23,6 +23,11 @@ def in_batches(items: Iterable[T], size: Callable[[T], float], limit: float) -> 
         yield batch
 
 
+def is_out_of_memory(error: Exception) -> bool:
+    """torch and k2 raise different types, with the same words."""
+    return isinstance(error, MemoryError) or "out of memory" in str(error)
+
+
 def splitting(
     work: Callable[[Sequence[T]], Sequence[R]], batch: Sequence[T]
 ) -> list[R | InputError]:
@@ -37,7 +42,7 @@ def splitting(
         if len(batch) == 1:
             return [error]
     except (MemoryError, RuntimeError) as error:
-        if isinstance(error, RuntimeError) and "out of memory" not in str(error):
+        if not is_out_of_memory(error):
             raise
         if len(batch) == 1:
             cause = str(error).partition("\n")[0]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from asr.files import PathLike
-from asr.graph.layout import Layout
+from asr.graph.layout import ROW, Layout
 from asr.lm.automaton import BackoffAutomaton
 from asr.store import load_folder, save_folder
 
@@ -35,6 +35,8 @@ class DecodingGraph:
     @classmethod
     def load(cls, folder: PathLike) -> "DecodingGraph":
         facts, arrays = load_folder(folder, KIND, VERSION)
+        # A .npy file forgets that the rows are aligned, and a GPU would read them byte by byte.
+        arrays["rows"] = arrays["rows"].view(ROW)
         tables = (arrays[f"lm_{name}"] for name in BackoffAutomaton._fields[1:])
         return cls(
             Layout(*(arrays[name] for name in Layout._fields)),

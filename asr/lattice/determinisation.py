@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from asr.compiling import depends_on
 from asr.lattice.lattice import PAUSE
 from asr.lattice.segments import StateLattice, grown
 from asr.lm.automaton import BackoffAutomaton, advance
@@ -186,6 +187,7 @@ def number_nodes(arcs: np.ndarray, nodes: np.ndarray, last: int) -> tuple[np.nda
 
 
 @njit(cache=True, nogil=True)
+@depends_on("asr.lattice.lattice", "asr.lattice.segments", "asr.lm.automaton")
 def determinise(
     states: StateLattice,
     start: np.ndarray,

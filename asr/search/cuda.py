@@ -1,5 +1,6 @@
 """The native engine on a GPU. torch owns all its memory, so running out is torch's one error."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from asr.search.native import Kept, NativeEngine
 from asr.search.options import SearchOptions
 from asr.search.workspace import COUNTERS, FULL, KEPT, KEPT_LINKS, PARTIAL, Room
 
+warnings.filterwarnings("ignore", "(?s).*Grid size .* under-utilization")  # small batches do occur
 SLACK = 1  # the one field of a workspace that must start at zero
 
 
@@ -31,6 +33,8 @@ class CudaEngine(NativeEngine):
             raise InputError(f"a block has 1 to {cuda_lanes.MAX_LANES} lanes, not {lanes}")
         super().__init__(graph, options)
         self.device, self.lanes = torch.device(device), lanes
+        if self.device.type == "cuda" and self.device.index is None:
+            self.device = torch.device("cuda", torch.cuda.current_device())
         self.context = cuda.gpus[self.device.index or 0]
         with self.context:
             self.layout = Layout(*map(self.upload, graph.layout))
@@ -38,6 +42,11 @@ class CudaEngine(NativeEngine):
     def upload(self, array: np.ndarray) -> Any:
         content = torch.from_numpy(np.ascontiguousarray(array).reshape(-1).view(np.uint8))
         return for_kernel(content.to(self.device), array.shape, array.dtype)
+
+    def stream(self) -> Any:
+        """torch's, so that the kernel runs after its inputs are made and before they are freed."""
+        handle = self.device.type == "cuda" and torch.cuda.current_stream(self.device).cuda_stream
+        return cuda.external_stream(handle) if handle else 0
 
     def search_frames(self, batch: Sequence[Any]) -> list[Kept | None]:
         parts = [torch.as_tensor(own, dtype=torch.float32, device=self.device) for own in batch]
@@ -75,7 +84,7 @@ class CudaEngine(NativeEngine):
         ]
         buffers[SLACK].zero_()
         results = torch.zeros(len(spans), COUNTERS, dtype=torch.int32, device=self.device)
-        cuda_lanes.launch[len(spans), self.lanes](
+        cuda_lanes.launch[len(spans), self.lanes, self.stream()](
             self.layout,
             for_kernel(scores, scores.shape, np.dtype("f4")),
             for_kernel(top_scores, top_scores.shape, np.dtype("f4")),
@@ -85,7 +94,7 @@ class CudaEngine(NativeEngine):
             self.upload(starts),
             for_kernel(results, results.shape, np.dtype("i4")),
         )
-        counters = results.cpu().numpy()  # waits for the kernel: both use the default stream
+        counters = results.cpu().numpy()  # waits for the kernel: both use one stream
         counts = np.where(counters[:, FULL], 0, counters[:, KEPT_LINKS])
         rows = buffers[-1].view(-1, KEPT.itemsize)
         used = [rows[first : first + n] for first, n in zip(starts[:-1, -1], counts, strict=True)]

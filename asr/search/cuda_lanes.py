@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numba import config, cuda
 
+from asr.compiling import depends_on
 from asr.graph.layout import Layout
 from asr.search import kernel
 from asr.search.kernel import Settings
@@ -76,6 +77,7 @@ def load_kernel() -> Any:
 search = load_kernel()
 
 
+@depends_on("asr.graph.layout", "asr.search.kernel", "asr.search.workspace")
 def search_batch(
     layout: Layout,
     scores: Any,
@@ -115,5 +117,5 @@ def search_batch(
 
 
 # A multiprocessor has 65,536 registers, and the widest block must fit.
-OPTIONS = {} if SIMULATED else {"max_registers": 65536 // MAX_LANES, "cache": True}
+OPTIONS = {} if SIMULATED else {"max_registers": 65536 // MAX_LANES, "cache": True, "lto": False}
 launch = cuda.jit(search_batch, **OPTIONS)

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import float32, int64, uint32, uint64
 
+from asr.compiling import depends_on
 from asr.graph.layout import COUNT_MASK, DEPTH_SHIFT, EPSILON, Layout
 from asr.search.lanes import (
     atomic_add,
@@ -395,6 +396,7 @@ def start_search(lane: int, lanes: int, work: Workspace) -> None:
 
 
 @entry
+@depends_on("asr.graph.layout", "asr.search.lanes", "asr.search.workspace")
 def search(
     lane: int,
     lanes: int,

@@ -84,7 +84,9 @@ def test_words_last_as_long_as_their_own_phones_and_carry_their_own_language_cos
 def test_a_saved_graph_gives_the_same_lattice(tmp_path):
     _, _, scores, graph, lattice = decode(2, 0, frames=20)
     graph.save(tmp_path / "graph")
-    again = make_engine("native", DecodingGraph.load(tmp_path / "graph"), WIDE).decode(scores)
+    loaded = DecodingGraph.load(tmp_path / "graph")
+    again = make_engine("native", loaded, WIDE).decode(scores)
+    assert loaded.layout.rows.dtype.isalignedstruct
     assert encode_lattice(again) == encode_lattice(lattice)
 
 

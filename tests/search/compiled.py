@@ -4,6 +4,7 @@ usage: compiled.py MAJOR MINOR
 """
 
 import sys
+import tempfile
 from types import SimpleNamespace
 from unittest import mock
 
@@ -12,6 +13,7 @@ from numba import cuda
 from numba.cuda import dispatcher
 from numba.cuda.typing.typeof import Purpose, typeof
 
+from asr.graph.decoding import DecodingGraph
 from asr.search import SearchOptions, cuda_lanes
 from asr.search import cuda as launcher
 
@@ -20,10 +22,12 @@ def launch_arguments():
     """What `CudaEngine` hands to the kernel, with host memory in place of the device's."""
     launch = mock.MagicMock()
     with (
+        tempfile.TemporaryDirectory() as folder,
         mock.patch.object(launcher, "cuda", mock.MagicMock()),
         mock.patch.multiple(cuda_lanes, launch=launch, SIMULATED=True),
     ):
-        engine = launcher.CudaEngine(as_graph(random_network(0, True)), SearchOptions(), "cpu")
+        as_graph(random_network(0, True)).save(folder)
+        engine = launcher.CudaEngine(DecodingGraph.load(folder), SearchOptions(), "cpu")
         engine.search([random_scores(0, 3), random_scores(1, 4)])
     return launch.__getitem__.return_value.call_args.args
 
