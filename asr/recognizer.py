@@ -12,8 +12,9 @@ import numpy as np
 
 from asr.acoustic.gmm import GmmModel
 from asr.acoustic.model import AcousticModel
+from asr.audio.levels import is_steady
 from asr.audio.reading import read_audio, read_samples
-from asr.audio.segmenting import cut_at_pauses, is_steady
+from asr.audio.segmenting import cut_at_pauses
 from asr.batching import in_batches, splitting
 from asr.errors import InputError
 from asr.files import PathLike

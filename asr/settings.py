@@ -29,7 +29,9 @@ class Settings:
         given = {"lm_weight": self.lm_weight, "word_cost": self.word_cost}
         chosen = {name: float(value) for name, value in given.items() if value is not None}
         weights = replace(tuned_weights(ModelFolder.open(self.model).weights), **chosen)
-        return SearchOptions(float(self.beam), self.max_active, float(self.lattice_beam), weights)
+        return SearchOptions(
+            float(self.beam), int(self.max_active), float(self.lattice_beam), weights
+        )
 
     def digest(self) -> str:
         """Of everything that decides the results. Manifests hold their arrays' checksums."""
@@ -41,8 +43,6 @@ class Settings:
 
 
 def tuned_weights(path: Path) -> Weights:
-    if not path.exists():
-        return Weights()
     stored = read_json(path)
     try:
         return Weights(float(stored["lm_weight"]), float(stored["word_cost"]))

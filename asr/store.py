@@ -40,7 +40,7 @@ def check_replaceable(folder: PathLike, kind: str) -> None:
         if isinstance(manifest, dict) and manifest.get("kind") == kind:
             own = {MANIFEST, *(f"{name}.npy" for name in manifest.get("arrays", ()))}
     if not path.is_dir() or any(entry.name not in own for entry in path.iterdir()):
-        raise InputError(f"{folder}: holds other things than a {kind}; name a new or empty folder")
+        raise InputError(f"{folder}: holds other things than a whole {kind}; name a new folder")
 
 
 def read_manifest(folder: PathLike, kind: str, version: int) -> dict[str, Any]:

@@ -77,6 +77,18 @@ def test_silence_hiss_and_hum_give_no_words(recognizer, seconds):
         assert (result.text, result.partial) == ("", False)
 
 
+def test_digital_silence_around_and_inside_speech_changes_no_word(recognizer):
+    samples, _ = synthetic.speak(["sak", "isa", "ski"], np.random.RandomState(0))
+    result = recognizer.transcribe(np.tile(np.pad(samples, 32000), 2), synthetic.RATE)
+    assert (result.text, result.partial) == ("sak isa ski sak isa ski", False)
+
+
+def test_a_click_in_padded_hiss_gives_no_words(recognizer):
+    samples = np.pad(np.random.RandomState(0).randn(48000) / 900, 1700)
+    samples[20000] = 0.9
+    assert recognizer.transcribe(samples, 16000).text == ""
+
+
 def test_batches_as_on_a_gpu_give_the_same_words_even_when_memory_runs_out(recognizer, monkeypatch):
     random, sizes = np.random.RandomState(0), []
     sentences = [list(random.choice(list(synthetic.LEXICON), n)) for n in (4, 90, 6, 5, 3)]

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import torch
 
 from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.model import Scores
-from asr.acoustic.topology import Topology
+from asr.acoustic.topology import SILENCE_UNIT, STATES, Topology
 from asr.acoustic.tree import Tree
 from asr.audio.features import FeatureConfig, compute_features, count_frames
 from asr.audio.speaker import Normaliser, SpeakerMoments
@@ -36,6 +37,12 @@ class GmmModel:
     def frame_shift(self) -> float:
         return self.feature_config.shift / self.rate
 
+    @cached_property
+    def typical_pause(self) -> torch.Tensor:
+        """float32[size]: what digital silence is heard as."""
+        column = int(self.topology.columns(np.full((1, 3), SILENCE_UNIT))[0, STATES // 2])
+        return self.mixtures.means[column, self.mixtures.weights[column].argmax()]
+
     def count_frames(self, samples: np.ndarray) -> int:
         return count_frames(samples, self.feature_config)
 
@@ -44,6 +51,7 @@ class GmmModel:
 
     def score(self, batch: Sequence[tuple[torch.Tensor, SpeakerMoments]]) -> list[Scores]:
         features = torch.cat([self.normaliser.apply(*item) for item in batch])
+        features = torch.where(features.isnan(), self.typical_pause, features)
         parts = self.mixtures.log_probs(features).split([len(own) for own, _ in batch])
         return [Scores(part if part.is_cuda else part.numpy(), self.frame_shift) for part in parts]
 

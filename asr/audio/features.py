@@ -11,13 +11,13 @@ import torch
 from torchaudio.compliance import kaldi
 from torchaudio.functional import compute_deltas
 
+from asr.audio.levels import live_frames, runs_of, speech_frames
 from asr.audio.speaker import SpeakerMoments
 from asr.errors import InputError
 
 FRAME_SHIFT = 0.010
 FRAME_LENGTH = 0.025
 MEL_BINS = 23
-SPEECH_RANGE = 7.0  # natural log of power, so 30 dB
 DELTA_REACH = 2  # frames on each side
 CPU_BLOCK = 3000  # frames analysed at once
 GPU_BLOCK = 100_000
@@ -58,27 +58,39 @@ def compute_features(
 ) -> list[tuple[torch.Tensor, SpeakerMoments]]:
     """Each float32[samples] in −1..1 → float32[frames, size] on `device`, and their moments.
 
-    The features are not yet normalised. The moments leave out quiet frames, so that they do not
-    depend on how long the pauses are.
+    The features are not yet normalised. They are NaN in digital silence, which is unlike any pause
+    that a microphone hears. The moments are those of speech alone, so pauses do not move them.
     """
     counts = [count_frames(samples, config) for samples in batch]
-    cepstra = compute_cepstra(batch, counts, config, device)
-    deltas = deltas_within(cepstra, counts)
+    live = [
+        live_frames(samples, config.shift, config.window, count)
+        for samples, count in zip(batch, counts, strict=True)
+    ]
+    is_live = torch.from_numpy(np.concatenate(live)).to(device)
+    cepstra = compute_cepstra(batch, counts, config, device)[is_live]
+    runs = [end - start for own in live for start, end in runs_of(own).tolist()]
+    deltas = deltas_within(cepstra, runs)
     if config.size == 39:
         levels = cepstra[:, 0] / math.sqrt(MEL_BINS)
-        features = torch.cat([cepstra, deltas, deltas_within(deltas, counts)], dim=1)
+        values = torch.cat([cepstra, deltas, deltas_within(deltas, runs)], dim=1)
     else:
         levels = cepstra[:, 0]
-        features = torch.cat([cepstra[:, 1:], deltas[:, 1:], deltas[:, :1]], dim=1)
-    masks = [
-        own >= np.quantile(own, 0.99) - SPEECH_RANGE
-        for own in np.split(levels.cpu().numpy(), np.cumsum(counts)[:-1])
-    ]
-    speech = features[torch.from_numpy(np.concatenate(masks)).to(device)].double()
+        values = torch.cat([cepstra[:, 1:], deltas[:, 1:], deltas[:, :1]], dim=1)
+    features = values.new_full((len(is_live), config.size), torch.nan)
+    features[is_live] = values
+    moments = speech_moments(values, levels, [int(own.sum()) for own in live])
+    return list(zip(features.split(counts), moments, strict=True))
+
+
+def speech_moments(
+    features: torch.Tensor, levels: torch.Tensor, counts: list[int]
+) -> list[SpeakerMoments]:
+    masks = list(map(speech_frames, np.split(levels.cpu().numpy(), np.cumsum(counts)[:-1])))
+    speech = features[torch.from_numpy(np.concatenate(masks)).to(features.device)].double()
     sizes = [int(mask.sum()) for mask in masks]
     powers = torch.stack([speech, speech.square()], dim=1)
     sums = torch.stack([own.sum(0) for own in powers.split(sizes)]).cpu().numpy()
-    return list(zip(features.split(counts), map(SpeakerMoments, sums, sizes), strict=True))
+    return list(map(SpeakerMoments, sums, sizes))
 
 
 def compute_cepstra(
@@ -100,11 +112,10 @@ def compute_cepstra(
         for first in range(0, len(own), len(dither())):
             own[first : first + len(dither())] += dither()[: len(own) - first]
     step = CPU_BLOCK if str(device) == "cpu" else GPU_BLOCK
+    waveform = torch.from_numpy(signal)[None]
     blocks = [
         kaldi.mfcc(
-            torch.from_numpy(signal[first * shift : (first + step + overlap) * shift])[None].to(
-                device
-            ),
+            waveform[:, first * shift : (first + step + overlap) * shift].to(device),
             sample_frequency=config.rate,
             num_mel_bins=MEL_BINS,
             use_energy=config.size == 25,
@@ -115,7 +126,9 @@ def compute_cepstra(
 
 
 def deltas_within(values: torch.Tensor, counts: list[int]) -> torch.Tensor:
-    """Deltas of utterances that lie end to end, each with its own edge frames repeated."""
+    """Deltas of stretches that lie end to end, each with its own edge frames repeated."""
+    if not counts:
+        return values
     starts = np.cumsum([0, *counts])
     padded = compute_deltas(values[spans(starts, counts, DELTA_REACH).to(values.device)].T).T
     inner = starts + DELTA_REACH * (1 + 2 * np.arange(len(starts)))
@@ -133,5 +146,5 @@ def spans(starts: np.ndarray, counts: list[int], margin: int) -> torch.Tensor:
 
 @cache
 def dither() -> np.ndarray:
-    """Noise of one 16-bit step keeps the log of digital silence sane. It is the same every run."""
+    """Noise of one 16-bit step keeps the log of a dropout sane. It is the same every run."""
     return np.random.RandomState(0).standard_normal(1 << 17).astype(np.float32)

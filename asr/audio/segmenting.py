@@ -1,12 +1,10 @@
-"""Cutting a recording into pieces that the search takes one at a time, or passes over."""
+"""Cutting a recording into pieces that the search takes one at a time."""
 
 import numpy as np
 
 LONGEST = 30.0  # seconds; the search's memory grows with a piece's length
 SHORTEST = 8.0
 QUIET = 0.3  # the stretch whose power decides where to cut
-LEVEL_WINDOW = 0.04
-STEADY = 4.0  # 6 dB; speech rises and falls by far more
 
 
 def cut_at_pauses(samples: np.ndarray, rate: int, frame_shift: float, frames: int) -> list[slice]:
@@ -23,11 +21,3 @@ def cut_at_pauses(samples: np.ndarray, rate: int, frame_shift: float, frames: in
         pieces.append(slice(start, end))
         start = end
     return [*pieces, slice(start, frames)]
-
-
-def is_steady(samples: np.ndarray, rate: int) -> bool:
-    """Whether the level hardly moves, as in silence, hiss or hum."""
-    window = round(rate * LEVEL_WINDOW)
-    changes = np.diff(samples)  # takes out rumble, whose power wanders
-    powers = changes[: len(changes) // window * window].reshape(-1, window).var(axis=1) + 1e-10
-    return len(powers) > 2 and bool(powers.max() < STEADY * powers.min())

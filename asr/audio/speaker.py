@@ -22,7 +22,7 @@ class SpeakerMoments:
     @property
     def scatter(self) -> np.ndarray:
         """float64[size]: the sum of squared distances from the mean."""
-        return self.sums[1] - self.sums[0] ** 2 / self.frames
+        return self.sums[1] - self.sums[0] ** 2 / max(self.frames, 1)
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Normaliser:
 
     def apply(self, features: torch.Tensor, speaker: SpeakerMoments) -> torch.Tensor:
         """float32[frames, size] → the same, as a typical speaker's with a mean of zero."""
-        mean = speaker.sums[0] / speaker.frames
+        mean = speaker.sums[0] / max(speaker.frames, 1)
         mean[self.statics :] = 0
         features = features - torch.from_numpy(mean).to(features)
         if self.typical_variances is None:

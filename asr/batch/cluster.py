@@ -128,6 +128,7 @@ def slurm_executor(logs: Path, cluster: Cluster, device: str) -> Any:
 @contextmanager
 def stderr_into(path: Path) -> Iterator[None]:
     """The processes that submitit starts keep this stderr, and print a traceback when stopped."""
+    path.parent.mkdir(exist_ok=True)
     own = os.dup(2)
     with open(path, "a") as log:
         os.dup2(log.fileno(), 2)

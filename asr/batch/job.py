@@ -13,8 +13,10 @@ from asr.corpora import corpus_digest, prepare_corpus
 from asr.errors import InputError, Skipped
 from asr.files import PathLike, read_json, remove, write_json
 from asr.settings import Settings
+from asr.store import MANIFEST
 
 OUTPUTS = ("summary.json", "text", "reference", "utt2spk", "ctm", "lattices", "shards", "logs")
+KIND = "decoding job"
 CPU_SHARD_SECONDS = 300.0  # a few seconds of work on either, which is all that a kill can cost
 GPU_SHARD_SECONDS = 3600.0
 
@@ -37,19 +39,30 @@ class Job:
         skipped: Skipped,
     ) -> "Job":
         """Go on with the job in `folder`, or start it there."""
-        key = {"settings": settings.digest(), "corpus": corpus_digest(source)}
+        key = {"kind": KIND, "settings": settings.digest(), "corpus": corpus_digest(source)}
         job = cls(folder.absolute(), key, 0, allow_commands)
-        if not job.record.exists() and (taken := [n for n in OUTPUTS if (folder / n).exists()]):
-            raise InputError(f"{folder / taken[0]}: would be overwritten; name a new folder")
+        job.check_folder(source)
         with job.locked():
             record = job.claim(overwrite)
-            if "shards" not in record or not job.manifest.exists():
+            if "shards" not in record or not all(
+                map(Path.exists, map(job.cuts, range(record["shards"])))
+            ):
                 lost = prepare_corpus(source, job.manifest, skipped, allow_commands)
                 seconds = CPU_SHARD_SECONDS if settings.device == "cpu" else GPU_SHARD_SECONDS
                 shards = write_shards(job.manifest, seconds, job.cuts, allow_commands)
                 record = {**key, "shards": shards, "lost": lost, "skipped": skipped.causes}
                 write_json(job.record, record)
         return cls(job.folder, key, record["shards"], allow_commands)
+
+    def check_folder(self, source: PathLike) -> None:
+        """Refuse a folder where the job would replace what is not a job's output."""
+        own = [(self.folder / name).resolve() for name in OUTPUTS]
+        if {*own} & {Path(source).resolve(), *Path(source).resolve().parents}:
+            raise InputError(f"{source}: lies among the results that would be replaced; copy it")
+        if self.folder.is_file() or (self.folder / MANIFEST).exists():
+            raise InputError(f"{self.folder}: is no place for results; name a new folder")
+        if not self.record.exists() and (taken := [path for path in own if path.exists()]):
+            raise InputError(f"{taken[0]}: would be overwritten; name a new folder")
 
     def claim(self, overwrite: bool) -> dict[str, Any]:
         """Make sure that whatever the folder holds under our names comes from this job."""
@@ -61,7 +74,7 @@ class Job:
                 raise InputError(
                     f"{self.folder}: holds results of another {what}; --overwrite replaces them"
                 )
-            write_json(self.record, dict.fromkeys(self.key))  # if killed now, it matches no job
+            write_json(self.record, {"kind": KIND})  # if killed now, it matches no job
             for name in OUTPUTS:
                 remove(self.folder / name)
         write_json(self.record, self.key)
@@ -70,7 +83,7 @@ class Job:
     def changes(self) -> list[str]:
         """The parts of the key in which the folder's job differs from this one."""
         record = read_json(self.record)
-        if not isinstance(record, dict):
+        if not isinstance(record, dict) or record.get("kind") != KIND:
             raise InputError(f"{self.record}: not a decoding job's; name a new folder")
         return [name for name, value in self.key.items() if record.get(name) != value]
 
@@ -103,7 +116,9 @@ class Job:
         return FileLock(self.folder / "shards" / f"{shard:06d}.lock", thread_local=False)
 
     def is_done(self, shard: int) -> bool:
-        return self.results(shard).exists() and self.lattices(shard).exists()
+        """A power cut can leave a renamed file empty."""
+        files = (self.results(shard), self.lattices(shard))
+        return all(path.exists() and path.stat().st_size for path in files)
 
     def missing(self) -> list[int]:
         return [shard for shard in range(self.shards) if not self.is_done(shard)]

@@ -1,6 +1,7 @@
 """The entry point: gathers the commands, and turns bad input into one line and an exit code."""
 
 import logging
+import signal
 import sys
 
 import typer
@@ -27,6 +28,8 @@ app.add_typer(graph.app, name="graph")
 def main() -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("asr").setLevel(logging.INFO)
+    # Unwinding removes temporary files and stops the workers.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app()
     except (InputError, OSError) as error:

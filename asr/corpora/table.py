@@ -33,7 +33,7 @@ Line = tuple[int, str]
 
 def list_table(path: Path) -> Iterator[Listed]:
     rows = list(_read_rows(path))
-    folders = path.parent, path.parent / "clips"  # Common Voice keeps its audio in the second
+    folders = path.parent, path.parent / "clips", Path.cwd()  # clips/ is Common Voice's
     files = [row["audio"] and locate(row["audio"], *folders) for _, row in rows]
     names, uses = name_files([file for file in files if file]), Counter(files)
     for (place, row), file in zip(rows, files, strict=True):

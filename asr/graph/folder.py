@@ -44,7 +44,8 @@ class ModelFolder:
     def load_graph(self, topology: Topology, other: PathLike | None = None) -> DecodingGraph:
         """The model's own graph, or `other`. One that is stale or another model's is refused."""
         graph = DecodingGraph.load(other or self.graph)
-        remedy = f"rebuild it with `asr graph build --model {self.root}`"
+        rest = f" --lm ARPA --out {other}" if other else ""
+        remedy = f"rebuild it with `asr graph build --model {self.root}{rest}`"
         if graph.sources.get("topology") != topology.digest:
             raise InputError(f"{other or self.graph}: built for another acoustic model; {remedy}")
         for name, path in (("lexicon", self.lexicon), ("language_model", self.language_model)):

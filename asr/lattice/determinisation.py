@@ -23,7 +23,7 @@ NODE = np.dtype(
         ("history", "i4"),  # the language model's state
         ("frame", "i4"),
         ("sibling", "i4"),  # the next node at the same frame
-        ("rival", "i4"),  # the next node with the same first member
+        ("rival", "i4"),  # the next node in the same slot of the table
         ("before", "f8"),  # the cheapest way from the start
     ]
 )
@@ -39,6 +39,7 @@ RAW_ARC = np.dtype(
 )
 END = -1  # ends a chain of nodes; as an arc's target, the lattice's end
 ALIKE = 1e-5  # members' costs that differ by less make the same node
+STEPS_PER_ARC = 5  # bounds time and memory where nodes have many members, and few arcs
 
 inlined = njit(nogil=True, forceinline=True, _nrt=False)
 
@@ -47,7 +48,7 @@ class Nodes(NamedTuple):
     items: np.ndarray  # NODE[]
     members: np.ndarray  # MEMBER[]
     by_frame: np.ndarray  # int32[frames + 1]: the first node that waits to be expanded
-    by_member: np.ndarray  # int32[state-lattice nodes]: the first node that starts with it
+    table: np.ndarray  # int32[]: by hash, the first node
     counts: np.ndarray  # int64[2]: items and members in use
 
 
@@ -66,7 +67,11 @@ def same_members(nodes: Nodes, node: int, group: np.ndarray) -> bool:
 @inlined
 def find_node(nodes: Nodes, group: np.ndarray, history: int, frame: int, before: float) -> int:
     """The node with these members and this history, made if it is new."""
-    node = nodes.by_member[group[0].node]
+    slot = history
+    for index in range(len(group)):
+        slot = (slot * 1_000_003 + group[index].node + int(group[index].cost * 1e3)) & 0xFFFFFFFFF
+    slot %= len(nodes.table)
+    node = nodes.table[slot]
     while node != END:
         if nodes.items[node].history == history and same_members(nodes, node, group):
             nodes.items[node].before = min(nodes.items[node].before, before)
@@ -80,7 +85,7 @@ def find_node(nodes: Nodes, group: np.ndarray, history: int, frame: int, before:
     new.first, new.end = first, first + len(group)
     new.history, new.frame, new.before = history, frame, before
     new.sibling, nodes.by_frame[frame] = nodes.by_frame[frame], node
-    new.rival, nodes.by_member[group[0].node] = nodes.by_member[group[0].node], node
+    new.rival, nodes.table[slot] = nodes.table[slot], node
     return node
 
 
@@ -204,10 +209,13 @@ def determinise(
     Nodes are expanded in order of time, so the cheapest way to each is known by then.
     """
     last = states.frames[-1]
-    by_frame, by_member = np.full(last + 1, END, np.int32), np.full(len(after), END, np.int32)
+    by_frame, table = (
+        np.full(last + 1, END, np.int32),
+        np.full(2 * len(segments) + 1, END, np.int32),
+    )
     items, members, counts = np.empty(1, NODE), np.empty(len(start), MEMBER), np.zeros(2, np.int64)
-    find_node(Nodes(items, members, by_frame, by_member, counts), start, model.start, 0, 0.0)
-    arcs, count = np.empty(1024, RAW_ARC), 0
+    find_node(Nodes(items, members, by_frame, table, counts), start, model.start, 0, 0.0)
+    arcs, count, work = np.empty(1024, RAW_ARC), 0, 0
     for frame in range(last + 1):
         while by_frame[frame] != END:
             source = by_frame[frame]
@@ -215,15 +223,16 @@ def determinise(
             steps = gather_steps(
                 members[items[source].first : items[source].end], segments, offsets
             )
+            work += len(steps)
             items = grown(items, counts[0] + len(steps))
             members = grown(members, counts[1] + len(steps))
             arcs = grown(arcs, count + len(steps) + 1)
-            nodes = Nodes(items, members, by_frame, by_member, counts)
+            nodes = Nodes(items, members, by_frame, table, counts)
             count += expand_node(
                 nodes, source, steps, states.frames, after, limit, model, arcs[count:]
             )
             if frame == last:
                 count += end_node(nodes, source, states, model, arcs[count:])
-            if count > room:
+            if count > room or work > STEPS_PER_ARC * room:
                 return arcs[:0], by_frame[:0]
     return number_nodes(arcs[:count], items[: counts[0]], last)

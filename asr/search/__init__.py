@@ -1,5 +1,6 @@
 """Lattice search: the native kernel on a CPU or a GPU, and k2."""
 
+from importlib.metadata import version
 from importlib.util import find_spec
 
 from asr.errors import InputError
@@ -14,6 +15,11 @@ def choose_engine(name: str, device: str) -> str:
     """`auto` is k2 on a CUDA device where k2 is installed, and otherwise native."""
     if name not in ("auto", "native", "k2"):
         raise InputError(f'engine "{name}" is not one of auto, native and k2')
+    if name == "k2" and not find_spec("k2"):
+        raise InputError(
+            f"the k2 engine needs the k2 wheel for torch {version('torch')}; see "
+            "https://k2-fsa.github.io/k2/installation/, or use the native engine"
+        )
     if name == "auto":
         return "k2" if device != "cpu" and find_spec("k2") else "native"
     return name

@@ -35,10 +35,7 @@ class K2Engine(Engine):
         try:
             import k2
         except ImportError as error:
-            raise InputError(
-                f"the k2 engine needs the k2 wheel for torch {torch.__version__} ({error}); see "
-                "https://k2-fsa.github.io/k2/installation/, or use the native engine"
-            ) from None
+            raise InputError(f"k2 does not load with torch {torch.__version__}: {error}") from None
         super().__init__(graph, options)
         self.k2, self.device = k2, device
         # In k2 every label takes a frame, so there can be no epsilons.

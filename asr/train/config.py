@@ -21,6 +21,8 @@ from pydantic import (
 from asr.errors import InputError
 from asr.files import PathLike, reading
 
+MESSAGES = {"extra_forbidden": "unknown key", "model_type": "expected YAML keys and values"}
+
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
@@ -55,7 +57,7 @@ class LanguageModel(Section):
     text: Paths = []  # without `text` or `arpa`, the training transcripts
     arpa: str | None = None
     order: int = Field(default=2, gt=0, le=8)
-    vocabulary_size: PositiveInt | None = 50000
+    vocabulary_size: PositiveInt | None = 80000
     min_counts: list[PositiveInt] | None = None  # see `cutoffs`
 
     @property
@@ -89,7 +91,7 @@ class TrainingConfig(Section):
         [
             Stage(mixtures=6, iterations=20, realignments=12, hours=1.5),
             Stage(states=1000, mixtures=4, iterations=8, realignments=1),
-            Stage(states=2000, mixtures=12, iterations=24, realignments=3),
+            Stage(states=2000, mixtures=14, iterations=24, realignments=3),
         ],
         min_length=1,
     )
@@ -141,7 +143,7 @@ def load_config(path: PathLike | None, changes: Sequence[tuple[str, Any]] = ()) 
     except ValidationError as error:
         problems = (
             f"{'.'.join(map(str, problem['loc'])) or 'top level'}: "
-            + ("unknown key" if problem["type"] == "extra_forbidden" else problem["msg"])
+            + MESSAGES.get(problem["type"], problem["msg"])
             for problem in error.errors()
         )
         raise InputError(f"{path}: {'; '.join(problems)}") from None

@@ -4,7 +4,7 @@ Each stage is recorded with a digest of its inputs, and runs again only when tha
 """
 
 import logging
-import shutil
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property, partial
@@ -19,7 +19,7 @@ from asr.batch.cluster import Cluster
 from asr.batch.decoding import decode_corpus
 from asr.corpora import Utterance, corpus_digest, prepare_corpus, read_utterances
 from asr.errors import InputError, Skipped
-from asr.files import PathLike, digest, file_digest, read_json, write_json, write_text
+from asr.files import PathLike, digest, file_digest, read_json, remove, write_json, write_text
 from asr.graph.building import build_graph_from_files
 from asr.graph.folder import ModelFolder
 from asr.lattice import Weights
@@ -27,12 +27,14 @@ from asr.output.scores import score_record, score_table
 from asr.recognizer import Recognizer
 from asr.scoring import score
 from asr.scoring.formats import read_kaldi
+from asr.search import choose_engine
 from asr.settings import Settings
 from asr.store import MANIFEST
 from asr.text.lexicon import Lexicon
 from asr.threads import check_device
 from asr.train.config import TrainingConfig
 from asr.train.shards import TrainingSet, write_shards
+from asr.train.stages import Stages
 from asr.train.triphones import Trainer
 from asr.train.tuning import tune_weights
 
@@ -59,8 +61,7 @@ class Recipe:
     threads: int | None
     device: str
     allow_commands: bool
-    done: dict[str, Any] = field(default_factory=dict)  # by stage: its key, and what it reported
-    skipped: Skipped = field(default_factory=Skipped)  # of the training corpus
+    skipped: defaultdict[str, Skipped] = field(default_factory=lambda: defaultdict(Skipped))
 
     @property
     def files(self) -> ModelFolder:
@@ -72,93 +73,70 @@ class Recipe:
 
     def run(self) -> str:
         config, files = self.config, self.files
-        corpora, text = config.corpora, config.language_model
-        # Reading every input first brings a wrong path to light before the training, not after.
-        tested = list(dict.fromkeys([*filter(None, [corpora.dev]), *corpora.test]))
-        sources = {source: corpus_digest(source) for source in (corpora.train, *tested)}
-        lexicon = config.lexicon and file_digest(config.lexicon)
+        # Reading every input first brings a mistake to light before the training, not after.
+        choose_engine(config.decoding.engine, self.device)
+        train, dev = config.corpora.train, config.corpora.dev
+        tested = list(dict.fromkeys([*filter(None, [dev]), *config.corpora.test]))
+        sources = {source: corpus_digest(source) for source in (train, *tested)}
+        given, text = config.lexicon and file_digest(config.lexicon), config.language_model
         texts = [file_digest(path) for path in ([text.arpa] if text.arpa else text.text)]
-        self.claim_folder()
+        self.check_inputs_are_safe()
+        stages = Stages(self.out)
+        for source in filter(None, [train, dev]):
+            if not any(utterance.text for utterance in self.utterances(source)()):
+                raise InputError(f"{source}: has no utterance with both audio and a transcript")
 
-        self.stage("lexicon", [lexicon], files.lexicon, lambda: self.lexicon.save(files.lexicon))
-        inputs: list[Any] = [
-            texts or sources[corpora.train],
-            text.model_dump(exclude={"text", "arpa"}),
-        ]
-        self.stage("language model", inputs, files.language_model, self.build_language_model)
-        inputs = [sources[corpora.train], lexicon, config.features.model_dump()]
-        stages = [stage.model_dump() for stage in config.stages]
-        training = self.stage(
-            "acoustic model",
-            [inputs, stages],
-            files.acoustic,
-            lambda: self.train(digest(inputs), digest(inputs, stages)),
-        )
-        parts = (files.acoustic / MANIFEST, files.lexicon, files.language_model)
-        model = [file_digest(path) for path in parts]
-        self.stage("graph", model, files.graph, self.build_graph)
-        inputs = [model, corpora.dev and sources[corpora.dev], config.decoding.model_dump()]
-        self.stage("tuning", inputs, files.weights, self.tune)
+        save = partial(self.save_lexicon, stages.result(files.lexicon))
+        lexicon = stages.draft("Lexicon", given, files.lexicon, save)
+        inputs: list[Any] = [texts or sources[train], text.model_dump(exclude={"text", "arpa"})]
+        arpa = stages.draft("Language model", inputs, files.language_model, self.estimate)
+        inputs = [sources[train], given, config.features.model_dump()]
+        keys = (digest(inputs), digest(inputs, [stage.model_dump() for stage in config.stages]))
+        acoustic = stages.draft("Acoustic model", keys, files.acoustic, partial(self.train, *keys))
+        model = [file_digest(path) for path in (acoustic / MANIFEST, lexicon, arpa)]
+        stages.draft("Graph", model, files.graph, partial(build_graph, acoustic, lexicon, arpa))
+        stages.publish()
 
+        search = [model, config.decoding.model_dump()]
+        stages.run("Tuning", [search, dev and sources[dev]], files.weights, self.tune)
         results = {}
         for source, name in zip(tested, set_names(tested), strict=True):
-            folder = self.out / "decode" / name
-            inputs = [
-                model,
-                sources[source],
-                config.decoding.model_dump(),
-                read_json(files.weights),
-            ]
-            test = partial(self.test, source, folder)
-            results[name] = self.stage(f"decoding {name}", inputs, folder / "text", test)
-        return self.report(training, results)
+            inputs = [search, sources[source], read_json(files.weights)]
+            folder, test = self.out / "decode" / name, partial(self.test, source)
+            results[name] = stages.run(f"Decoding {name}", inputs, folder, test)
+        return self.report(stages.result(files.acoustic), results)
 
-    def claim_folder(self) -> None:
-        """The recipe replaces files in `out`, so it must be the recipe's own, and hold no input."""
-        record, text = self.out / "stages.json", self.config.language_model
+    def check_inputs_are_safe(self) -> None:
+        text, outputs = self.config.language_model, (self.files.lexicon, self.files.language_model)
         for path in filter(None, [self.config.lexicon, text.arpa, *text.text]):
-            if Path(path).resolve() in (
-                self.files.lexicon.resolve(),
-                self.files.language_model.resolve(),
-            ):
+            if Path(path).resolve() in map(Path.resolve, outputs):
                 raise InputError(f"{path}: training would overwrite it; train from a copy")
-        if record.exists():
-            self.done = read_json(record)
-        elif self.out.exists() and (not self.out.is_dir() or any(self.out.glob("[!.]*"))):
-            raise InputError(f"{self.out}: holds other files; name a new or empty folder")
-        else:
-            write_json(record, self.done)
 
-    def stage(self, name: str, inputs: object, output: Path, make: Callable[[], Any]) -> Any:
-        """Run `make` unless it has run on these inputs. Returns what it returned then."""
-        key = digest(inputs)
-        if self.done.get(name, {}).get("key") == key and output.exists():
-            logger.info("%s: up to date", name.capitalize())
-        else:
-            logger.info("%s", name.capitalize())
-            self.done.pop(name, None)
-            write_json(self.out / "stages.json", self.done)
-            self.done[name] = {"key": key, "result": make()}
-            write_json(self.out / "stages.json", self.done)
-        return self.done[name]["result"]
+    def save_lexicon(self, earlier: str | None, path: Path) -> str:
+        """`earlier` is the digest that this returned for the lexicon now in the model."""
+        old = self.files.lexicon
+        if earlier and old.exists() and file_digest(old) != earlier:
+            raise InputError(f"{old}: has been edited, and would be replaced; move it away first")
+        self.lexicon.save(path)
+        return file_digest(path)
 
     @cached_property
     def lexicon(self) -> Lexicon:
         return Lexicon.load(self.config.lexicon)
 
-    def utterances(self, source: str, skipped: Skipped) -> Callable[[], Iterator[Utterance]]:
+    def utterances(self, source: str) -> Callable[[], Iterator[Utterance]]:
         """Prepare the corpus once, and return a function that reads it from the start."""
-        key = corpus_digest(source)
+        key, skipped = corpus_digest(source), self.skipped[source]
         manifest = self.work / "corpora" / f"{key}.jsonl.gz"
         causes = manifest.with_name(f"{key}.skipped.json")
-        if not causes.exists():
+        if not (causes.exists() and manifest.exists()):
             prepare_corpus(source, manifest, skipped, self.allow_commands)
             write_json(causes, skipped.causes)
         for item, cause in read_json(causes).items():
             skipped.add(item, cause)
         return lambda: read_utterances(manifest, self.allow_commands)
 
-    def build_language_model(self) -> None:
+    def estimate(self, path: Path) -> None:
         text = self.config.language_model
         if text.arpa:
             model = lm.read_arpa(text.arpa)
@@ -166,16 +144,16 @@ class Recipe:
             if text.text:
                 sentences = lm.read_sentences(text.text)
             else:
-                spoken = self.utterances(self.config.corpora.train, self.skipped)()
+                spoken = self.utterances(self.config.corpora.train)()
                 sentences = (utterance.text.split() for utterance in spoken if utterance.text)
             model = lm.estimate(sentences, text.order, text.vocabulary_size, None, text.cutoffs)
-        lm.write_arpa(model, self.files.language_model)
+        lm.write_arpa(model, path)
 
-    def train(self, data_key: str, model_key: str) -> dict[str, Any]:
-        config, skipped = self.config, self.skipped
+    def train(self, data_key: str, model_key: str, path: Path) -> dict[str, Any]:
+        config, skipped = self.config, self.skipped[self.config.corpora.train]
         features = FeatureConfig(config.features.size, config.features.rate)
         topology = Topology.monophone(self.lexicon.phones)
-        utterances = self.utterances(config.corpora.train, skipped)()
+        utterances = self.utterances(config.corpora.train)()
         folder = self.workplace("features", data_key)
         shards = write_shards(utterances, self.lexicon, topology, features, folder, self.threads)
         data = TrainingSet(shards, features, config.features.normalise_variances, skipped)
@@ -184,7 +162,7 @@ class Recipe:
         unfit = len(skipped)
         trainer = Trainer(data, self.workplace("checkpoints", model_key), self.threads, self.device)
         model = trainer.train(topology, config.stages, skipped)
-        model.save(self.files.acoustic)
+        model.save(path)
         return {
             "utterances": data.utterances - (len(skipped) - unfit),
             "hours": data.frames * model.frame_shift / 3600,
@@ -197,26 +175,18 @@ class Recipe:
         """The folder for one run's intermediate files. Those of other runs make way."""
         for other in self.work.glob(f"{kind}-*"):
             if other.name != f"{kind}-{key}":
-                shutil.rmtree(other)
+                remove(other)
         return self.work / f"{kind}-{key}"
-
-    def build_graph(self) -> None:
-        files = self.files
-        topology = GmmModel.load(files.acoustic).topology
-        build_graph_from_files(topology, files.lexicon, files.language_model).save(files.graph)
 
     @property
     def settings(self) -> Settings:
         return Settings(self.out, device=self.device, **self.config.decoding.model_dump())
 
-    def tune(self) -> None:
-        write_json(self.files.weights, asdict(Weights()))
+    def tune(self, path: Path) -> None:
+        write_json(path, asdict(Weights()))
         if dev := self.config.corpora.dev:
-            utterances = self.utterances(dev, Skipped())
-            weights = tune_weights(
-                Recognizer.from_settings(self.settings), utterances, self.threads
-            )
-            write_json(self.files.weights, asdict(weights))
+            recognizer = Recognizer.from_settings(self.settings)
+            write_json(path, asdict(tune_weights(recognizer, self.utterances(dev), self.threads)))
 
     def test(self, source: str, folder: Path) -> dict[str, Any]:
         cluster, allow = Cluster(threads=self.threads), self.allow_commands
@@ -247,6 +217,10 @@ class Recipe:
         write_json(self.out / "results.json", {"training": training, "sets": results})
         write_text(self.out / "results.txt", "\n".join(lines) + "\n")
         return "\n".join(lines)
+
+
+def build_graph(acoustic: Path, lexicon: Path, arpa: Path, path: Path) -> None:
+    build_graph_from_files(GmmModel.load(acoustic).topology, lexicon, arpa).save(path)
 
 
 def set_names(sources: Sequence[str]) -> list[str]:

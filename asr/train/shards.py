@@ -3,10 +3,13 @@
 import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 import torch
@@ -60,6 +63,15 @@ class Shard:
         return TranscriptGraph(triphones[nodes], edge_ends[nodes], sources[edges], costs[edges])
 
 
+@contextmanager
+def opened(path: Path) -> Iterator[Any]:
+    try:
+        with np.load(path) as arrays:
+            yield arrays
+    except (EOFError, BadZipFile):
+        raise InputError(f"{path}: damaged; delete it, and it will be made again") from None
+
+
 class TrainingSet:
     """The shards in a folder, and their speakers' moments."""
 
@@ -72,7 +84,7 @@ class TrainingSet:
         self.speakers: dict[str, SpeakerMoments] = {}
         self.utterances = self.frames = 0
         for path in paths:
-            with np.load(path) as shard:
+            with opened(path) as shard:
                 for item, cause in json.loads(str(shard["skipped"])).items():
                     skipped.add(item, cause)
                 if "ids" not in shard:
@@ -91,7 +103,7 @@ class TrainingSet:
         self.normaliser = Normaliser(config.statics, typical)
 
     def load(self, path: Path) -> Shard:
-        with np.load(path) as stored:
+        with opened(path) as stored:
             shard = Shard(
                 stored["ids"].tolist(),
                 torch.from_numpy(stored["features"]),
@@ -149,6 +161,7 @@ def prepare_example(
     graph = transcript_graph(words)
     try:
         [(features, moments)] = compute_features([utterance.load(config.rate)], config)
+        features = features[~features[:, 0].isnan()]
         align_evenly(graph, len(features))
     except InputError as error:
         return str(error)

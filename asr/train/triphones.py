@@ -22,7 +22,7 @@ from asr.train import em
 from asr.train.alignment import MISFIT, align, align_evenly
 from asr.train.clustering import ContextStatistics, grow_tree
 from asr.train.config import Stage
-from asr.train.shards import SHARD_SECONDS, Shard, TrainingSet
+from asr.train.shards import SHARD_SECONDS, Shard, TrainingSet, opened
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -97,7 +97,7 @@ class Trainer:
                 if path.name not in current:
                     remove(path)
         for path in sorted((self.folder / f"alignments-{steps[-1].aligned_at}").glob("[0-9]*")):
-            with np.load(path) as stored:
+            with opened(path) as stored:
                 for item, cause in json.loads(str(stored["skipped"])).items():
                     skipped.add(item, cause)
         return model.to("cpu")
@@ -156,7 +156,7 @@ class Trainer:
             stored = self.folder / f"alignments-{step.aligned_at}" / path.name
             if not stored.exists():
                 write_alignment(stored, shard, model if step.aligned_at else None)
-            with np.load(stored) as alignment:
+            with opened(stored) as alignment:
                 states = alignment["states"]
             aligned = states != UNALIGNED
             if not aligned.any():

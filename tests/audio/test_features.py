@@ -60,7 +60,7 @@ def test_cepstra_are_torchaudios_but_for_the_dither():
 
 def test_normalised_features_depend_on_neither_level_nor_pauses():
     normaliser, config = Normaliser(13, np.full(39, 30.0)), FeatureConfig()
-    hiss = 0.0001 * np.random.RandomState(1).randn(160_000).astype(np.float32)
+    hiss = 0.003 * np.random.RandomState(1).randn(160_000).astype(np.float32)
     plain = normaliser.apply(*features_of(SPEECH, config))
     other = normaliser.apply(*features_of(3 * np.concatenate([SPEECH, hiss]), config))
     assert (other[: len(plain) - 5] - plain[:-5]).abs().mean() < 0.2
@@ -74,9 +74,14 @@ def test_a_speakers_variance_becomes_the_typical_one():
     assert halved == pytest.approx(Normaliser(13).apply(values, speaker) / 2, rel=1e-2)
 
 
-def test_digital_silence_gives_finite_features():
-    values, moments = features_of(np.zeros(400, np.float32), FeatureConfig())
-    assert torch.isfinite(Normaliser(13, np.ones(39)).apply(values, moments)).all()
+def test_digital_silence_is_marked_and_leaves_the_rest_as_it_was():
+    plain, moments = features_of(SPEECH, FeatureConfig())
+    padded, same = features_of(np.pad(SPEECH, (1 << 17) * 5), FeatureConfig())
+    live = padded[~padded[:, 0].isnan()]
+    assert 0 <= len(plain) - len(live) <= 3
+    assert live[9:99] == pytest.approx(plain[10:100], abs=1e-3)
+    assert same.sums == pytest.approx(moments.sums, rel=1e-3, abs=0.1)
+    assert features_of(np.zeros(8000, np.float32), FeatureConfig())[0].isnan().all()
 
 
 def test_audio_shorter_than_a_frame_is_refused():

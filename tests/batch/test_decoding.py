@@ -70,3 +70,14 @@ def test_a_kaldi_folders_own_text_is_never_overwritten(trained, table):
     with pytest.raises(InputError, match="would be overwritten"):
         decode_corpus(Settings(trained.model), table, table.parent, overwrite=True)
     assert (table.parent / "text").read_text() == "u000 mine\n"
+
+
+def test_overwriting_spares_its_own_input_and_other_programs_folders(trained, table, tmp_path):
+    settings, out = Settings(trained.model), tmp_path / "out"
+    decode_corpus(settings, table, out)
+    with pytest.raises(InputError, match="lies among the results"):
+        decode_corpus(settings, out / "shards/cuts.jsonl.gz", out, overwrite=True)
+    (out / "job.json").write_text('{"name": "mine"}')
+    with pytest.raises(InputError, match="not a decoding job"):
+        decode_corpus(settings, table, out, overwrite=True)
+    assert (out / "text").exists()

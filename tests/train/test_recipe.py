@@ -108,3 +108,32 @@ def test_a_folder_with_other_files_is_left_alone(trained, tmp_path):
     with pytest.raises(InputError, match="holds other files"):
         run_recipe(config_of(trained.inputs), tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_failed_rerun_leaves_the_old_model_whole(trained, tmp_path):
+    out = shutil.copytree(trained.model, tmp_path / "model")
+    before = {name: stamp for name, stamp in stamps(out).items() if not name.startswith("work")}
+    (tmp_path / "other.txt").write_text("zzz Z\n")
+    with pytest.raises(InputError, match="no utterance is fit"):
+        run_recipe(config_of(trained.inputs, ("lexicon", str(tmp_path / "other.txt"))), out)
+    assert before.items() <= stamps(out).items()
+
+
+def test_an_edited_lexicon_is_never_replaced(trained, tmp_path):
+    out = shutil.copytree(trained.model, tmp_path / "model")
+    edited = (out / "lexicon.txt").read_text() + "kiss K I S\n"
+    (out / "lexicon.txt").write_text(edited)
+    run_recipe(config_of(trained.inputs), out)
+    with pytest.raises(InputError, match="has been edited"):
+        run_recipe(config_of(trained.inputs, ("lexicon", None)), out)
+    assert (out / "lexicon.txt").read_text() == edited
+
+
+def test_deleted_files_are_made_again(trained, asr, tmp_path):
+    out = shutil.copytree(trained.model, tmp_path / "model")
+    lost = ["acoustic/means.npy", "graph/manifest.json", "decode/test/reference"]
+    lost += ["decode/dev/lattices/000000.zip", "decode/dev/shards/000000.cuts.jsonl"]
+    for name in lost:
+        (out / name).unlink()
+    assert asr(*trained.arguments, "--out", out).stdout == trained.printed
+    assert all((out / n).read_bytes() == (trained.model / n).read_bytes() for n in lost)
