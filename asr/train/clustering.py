@@ -146,7 +146,9 @@ def grow_tree(statistics: ContextStatistics, phones: Sequence[str], leaves: int)
             heapq.heappush(candidates, (-gain, place, key, question, rows))
 
     root_of_row = ~flat.roots[contexts[:, PHONE], contexts[:, STATE]]
-    for root in range(flat.size):
+    # Silence, with the first roots, stays whole. Over a long pause, one context's silence would
+    # push all others out of the beam, and so decide the words on both sides.
+    for root in range(STATES, flat.size):
         offer(root, np.flatnonzero(root_of_row == root))
     while candidates and len(keys) < len(members):
         _, place, key, question, rows = heapq.heappop(candidates)

@@ -35,3 +35,4 @@ def test_growth_stops_when_the_frames_run_out_and_every_leaf_has_enough():
     columns = tree.columns(contexts)[np.arange(len(contexts)), contexts[:, STATE]]
     frames = np.bincount(columns, statistics.sums[:, -1], tree.size)
     assert 300 < tree.size < 600 and frames.min() >= 50
+    assert len(set(columns[contexts[:, PHONE] == 0])) == 3  # silence takes no context
