@@ -18,6 +18,10 @@ PathLike = str | os.PathLike[str]
 TEMPORARY = ".asr-partial-"
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "asr"
+
+
 def read_lines(path: PathLike) -> Iterator[tuple[int, str]]:
     """Yield (line number, stripped line) for each non-blank line of a UTF-8 file, or its .gz."""
     opener: Any = gzip.open if str(path).lower().endswith(".gz") else open

@@ -1,7 +1,8 @@
 """Progress bars on stderr. They show only where stderr is a terminal."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -16,3 +17,19 @@ def track(items: Iterable[T], description: str, total: int | None = None) -> Ite
     return progress.track(
         items, description, total, console=console.Console(stderr=True), transient=True
     )
+
+
+@contextmanager
+def bar(description: str, total: Callable[[], float]) -> Iterator[Callable[[float], None]]:
+    """Yield a function that moves a bar on. `total` is asked only if the bar shows."""
+    if not sys.stderr.isatty():
+        yield lambda amount: None
+        return
+    from rich import console, progress
+
+    screen = console.Console(stderr=True, soft_wrap=True)
+    with progress.Progress(
+        console=screen, transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as shown:
+        task = shown.add_task(description, total=total() or None)
+        yield lambda amount: shown.advance(task, amount)

@@ -1,111 +1,111 @@
 """The one place where audio, acoustic model, graph and search are joined."""
 
+import math
 import os
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial, reduce
-from itertools import chain, groupby
+from itertools import chain, groupby, islice, zip_longest
 from operator import add, attrgetter
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from asr.acoustic.gmm import GmmModel
 from asr.acoustic.model import AcousticModel
-from asr.audio.levels import is_steady
-from asr.audio.reading import read_audio, read_samples
-from asr.audio.segmenting import cut_at_pauses
+from asr.audio.containers import DamagedAudio, Raw, open_sound
+from asr.audio.detection import make_detector
+from asr.audio.reading import as_channels, stream_audio, stream_samples
+from asr.audio.segmenting import find_speech
 from asr.batching import in_batches, splitting
 from asr.errors import InputError
 from asr.files import PathLike
-from asr.graph.folder import ModelFolder
-from asr.lattice.lattice import Lattice, join_lattices
-from asr.output.transcripts import Transcript
+from asr.lattice.lattice import Lattice, Word, join_lattices
+from asr.models import DEFAULT_MODEL, open_model
+from asr.output.transcripts import Segment, Transcript, merge_channels
 from asr.search import Engine, make_engine
 from asr.search.engine import Paths
 from asr.settings import Settings
 from asr.threads import Workers, check_device, start_workers
 
+POOLED_SECONDS = 900.0  # of one speaker's speech share a state, and so wait for each other
+READ_AHEAD = 4  # pieces of each request are read in the threads: all, for an utterance
+
 
 @dataclass(eq=False)
 class Request:
-    """One utterance on its way through the recogniser. It ends with a transcript or an error."""
+    """One recording on its way through the recogniser. It ends with a transcript or an error."""
 
-    load: Callable[[int], np.ndarray]  # rate → float32[samples]; may raise InputError
-    speaker: Hashable = field(
-        default_factory=object
-    )  # neighbours with one speaker pool their state
+    load: Callable[[int], Iterable[np.ndarray]]  # rate → float32 blocks; may raise InputError
+    speaker: Hashable = field(default_factory=object)  # neighbours with one pool their state
     tag: Any = None  # the caller's own
     transcript: Transcript | None = None
     error: InputError | None = None
-
-
-@dataclass(eq=False)
-class Audio:
-    request: Request
-    samples: Any = None  # until they are analysed
-    spans: Sequence[tuple[slice, bool]] = ()  # the frames of each piece, and whether to search it
-    features: Any = None
-    state: Any = None
-
-    @property
-    def frames(self) -> int:
-        return self.spans[-1][0].stop if self.spans else 0
+    damage: str | None = None
 
 
 @dataclass(eq=False)
 class Piece:
     request: Request
+    start: int = 0  # frames
     frames: int = 0
-    heard: Any = None  # its features and speaker state, until it is searched
-    paths: Paths | None = None
+    speech: float = 0.0  # seconds; 0 if there is nothing to search
+    heard: Any = None  # its samples, then its features, then its paths
+    state: Any = None
     lattice: Lattice | None = None
+    words: Sequence[Word] = ()
 
 
 @dataclass(frozen=True)
 class Recognizer:
     model: AcousticModel
     engine: Engine
+    detector: str = "level"
     batch_frames: int = 0  # 0 on the CPU, where each thread takes one piece at a time
 
     @classmethod
-    def load(cls, folder: PathLike, **options: Any) -> "Recognizer":
-        """Open what `asr train` wrote. The options are the fields of `Settings`."""
-        return cls.from_settings(Settings(folder, **options))
+    def load(cls, model: PathLike = DEFAULT_MODEL, **options: Any) -> "Recognizer":
+        """A folder from `asr train`, or a pretrained model. Options are fields of `Settings`."""
+        return cls.from_settings(Settings(model, **options))
 
     @classmethod
-    def from_settings(cls, settings: Settings) -> "Recognizer":
-        options, device = settings.search_options(), settings.device
-        check_device(device)
-        files = ModelFolder.open(settings.model)
-        model = GmmModel.load(files.acoustic).to(device)
-        graph = files.load_graph(model.topology, settings.graph)
+    def from_settings(cls, settings: Settings, threads: int | None = None) -> "Recognizer":
+        check_device(device := settings.device)
+        files = open_model(settings.model)
+        options = settings.search_options(files)
+        model = files.load(device, settings.precision, threads)
+        graph = settings.load_graph(files, model.topology.digest)
         engine = make_engine(settings.engine, graph, options, device)
-        return cls(model, engine, 0 if device == "cpu" else settings.batch_frames)
+        batch_frames = 0 if device == "cpu" else settings.batch_frames
+        return cls(model, engine, settings.chosen(files)["detector"], batch_frames)
 
-    def transcribe(self, audio: PathLike | np.ndarray, rate: int | None = None) -> Transcript:
-        """Transcribe a file, or mono samples at `rate` Hz, in the calling thread."""
-        if isinstance(audio, str | os.PathLike):
-            name, load = str(audio), partial(read_audio, audio)
-        else:
-            name, load = "samples", partial(read_samples, audio, rate)
-        [request] = self.run([Request(load)], Workers(), Workers())
-        if request.transcript is None:
-            raise named(request.error, name)
-        return request.transcript
+    def transcribe(
+        self,
+        audio: PathLike | np.ndarray,
+        rate: int | None = None,
+        *,
+        channels: Literal["mix", "apart"] = "mix",
+        raw: str | None = None,
+    ) -> Transcript:
+        """Transcribe a file, or samples at `rate` Hz. `raw` is a format such as s16le:16000."""
+        if channels not in ("mix", "apart"):
+            raise InputError(f'channels "{channels}" is not one of mix and apart')
+        requests = requests_for(audio, rate, channels == "apart", Raw.parse(raw) if raw else None)
+        return result_of(list(self.run(requests, Workers(), Workers())))
 
     def transcribe_all(
         self,
         requests: Iterable[Request],
         threads: int | None = None,
         then: Callable[[Request], object] | None = None,
+        advance: Callable[[float], object] | None = None,
     ) -> Iterator[Request]:
         """Complete the requests, in order. `then` runs on each completed one, in the threads.
 
-        On a GPU, one thread drives the device while the others read audio and build lattices.
+        `advance` is told the seconds of each piece that is done. On a GPU, one thread drives the
+        device while the others read audio and build lattices.
         """
-        with start_workers(threads, 2) as cores, start_workers(1, 1) as gpu:
-            yield from self.run(requests, cores, gpu if self.batch_frames else cores, then)
+        with start_workers(threads, 3) as cores, start_workers(1, 1) as gpu:
+            yield from self.run(requests, cores, gpu if self.batch_frames else cores, then, advance)
 
     def run(
         self,
@@ -113,83 +113,128 @@ class Recognizer:
         cores: Workers,
         device: Workers,
         then: Callable[[Request], object] | None = None,
+        advance: Callable[[float], object] | None = None,
     ) -> Iterator[Request]:
         def in_device_batches(step: Callable[[list], list], items: Iterable) -> Iterator:
-            batches = in_batches(items, attrgetter("frames"), self.batch_frames)
+            batches = in_batches(items, attrgetter("speech"), self.batch_frames / 100)
             return chain.from_iterable(device.map(step, batches))
+
+        def counted(piece: Piece) -> Piece:
+            if advance:
+                advance(piece.frames * self.model.frame_shift)
+            return piece
 
         def finish(pieces: list[Piece]) -> Request:
             request = pieces[0].request
             if not request.error:
-                lattice = join_lattices([piece.lattice for piece in pieces if piece.lattice])
-                request.transcript = Transcript(lattice.best_words(), lattice)
+                request.transcript = transcript_of(pieces)
             if then:
                 then(request)
             return request
 
-        audio = in_device_batches(self.analyse, cores.map(self.read, requests))
-        pieces = cores.map(self.build_lattice, in_device_batches(self.search, pieces_of(audio)))
-        return cores.map(finish, (list(own) for _, own in groupby(pieces, attrgetter("request"))))
+        pieces = chain.from_iterable(cores.map(self.begin_reading, requests))
+        searched = in_device_batches(self.search, pooled(in_device_batches(self.analyse, pieces)))
+        done = map(counted, cores.map(self.build_lattice, searched))
+        return cores.map(finish, (list(own) for _, own in groupby(done, attrgetter("request"))))
 
-    def read(self, request: Request) -> Audio:
-        rate, shift = self.model.rate, self.model.frame_shift
+    def begin_reading(self, request: Request) -> Iterable[Piece]:
+        pieces = self.read(request)
+        return chain(list(islice(pieces, READ_AHEAD)) or [Piece(request)], pieces)
+
+    def read(self, request: Request) -> Iterator[Piece]:
+        rate = self.model.rate
+        step, detector = round(rate * self.model.frame_shift), make_detector(self.detector, rate)
         try:
-            samples = request.load(rate)
-            pieces = cut_at_pauses(samples, rate, shift, self.model.count_frames(samples))
+            for start, frames, samples in find_speech(request.load(rate), rate, step, detector):
+                speech = 0 if samples is None else len(samples) / rate
+                yield Piece(request, start, frames, speech, samples)
+        except DamagedAudio as damage:
+            request.damage = str(damage)
         except InputError as error:
             request.error = error
-            return Audio(request)
-        # With its mean taken off, a steady sound would look like an average speech sound.
-        step = round(rate * shift)
-        steady = (is_steady(samples[p.start * step : p.stop * step], rate) for p in pieces)
-        return Audio(request, samples, [(p, not s) for p, s in zip(pieces, steady, strict=True)])
 
-    def analyse(self, batch: list[Audio]) -> list[Audio]:
-        fit = [audio for audio in batch if audio.spans]
-        results = splitting(self.model.analyse, [audio.samples for audio in fit])
-        for audio, result in zip(fit, results, strict=True):
-            audio.samples = None
-            if isinstance(result, InputError):
-                audio.request.error, audio.spans = result, ()
-            else:
-                audio.features, audio.state = result
+    def analyse(self, batch: list[Piece]) -> list[Piece]:
+        work_on(batch, lambda pieces: self.model.analyse([piece.heard for piece in pieces]))
+        for piece in filter(attrgetter("speech"), batch):
+            piece.heard, piece.state = piece.heard
         return batch
 
     def search(self, batch: list[Piece]) -> list[Piece]:
-        fit = [piece for piece in batch if piece.heard]
-        heard = [piece.heard for piece in fit]
-        results = splitting(lambda part: self.engine.search(self.model.score(part)), heard)
-        for piece, result in zip(fit, results, strict=True):
-            piece.heard = None
-            if isinstance(result, InputError):
-                piece.request.error = result
-            else:
-                piece.paths = result
-        return batch
+        def paths(pieces: Sequence[Piece]) -> list[Paths]:
+            return self.engine.search(self.model.score([(p.heard, p.state) for p in pieces]))
+
+        return work_on(batch, paths)
 
     def build_lattice(self, piece: Piece) -> Piece:
-        if piece.paths:
-            piece.lattice, piece.paths = self.engine.lattice(piece.paths), None
-        else:
-            weights = self.engine.options.weights
-            piece.lattice = Lattice.silent(piece.frames, self.model.frame_shift, weights)
+        shift = self.model.frame_shift
+        if not piece.speech:
+            piece.lattice = Lattice.silent(piece.frames, shift, self.engine.options.weights)
+            return piece
+        piece.lattice, piece.heard = self.engine.lattice(piece.heard), None
+        words, offset = piece.lattice.best_words(spell=self.engine.graph.spell), piece.start * shift
+        piece.words = []
+        for word, after in zip_longest(words, words[1:]):
+            end = min(word.end + self.model.overhang, after.start if after else piece.speech)
+            times = {"start": round(offset + word.start, 3), "end": round(offset + end, 3)}
+            piece.words.append(replace(word, **times))
         return piece
 
 
-def pieces_of(audio: Iterable[Audio]) -> Iterator[Piece]:
-    """Each piece with its speaker's pooled state. A failed request passes as one empty piece."""
-    for _, neighbours in groupby(audio, attrgetter("request.speaker")):
-        group = list(neighbours)
-        states = [own.state for own in group if any(search for _, search in own.spans)]
-        state = reduce(add, states) if states else None
-        for own in group:
-            if not own.spans:
-                yield Piece(own.request)
-            for span, search in own.spans:
-                heard = (own.features[span], state) if search else None
-                yield Piece(own.request, span.stop - span.start, heard)
+def work_on(batch: list[Piece], work: Callable[[Sequence[Piece]], Sequence[Any]]) -> list[Piece]:
+    """Replace what each piece of speech holds by its result. A piece that fails turns silent."""
+    fit = [piece for piece in batch if piece.speech]
+    for piece, result in zip(fit, splitting(work, fit), strict=True):
+        piece.heard = result
+        if isinstance(result, InputError):
+            piece.request.error, piece.speech = result, 0
+    return batch
 
 
-def named(error: InputError | None, name: object) -> InputError:
-    """The error with the audio's name in front. A reader's has that already."""
-    return InputError(f"{name}: {str(error).removeprefix(f'{name}: ')}")
+def pooled(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """Each piece with its speaker's state. Where the model has none, no piece waits."""
+
+    def size(piece: Piece) -> float:
+        return math.inf if piece.speech and piece.state is None else piece.speech
+
+    for _, neighbours in groupby(pieces, attrgetter("request.speaker")):
+        for group in in_batches(neighbours, size, POOLED_SECONDS):
+            states = [piece.state for piece in group if piece.state is not None]
+            state = reduce(add, states) if states else None
+            for piece in group:
+                piece.state = state
+            yield from group
+
+
+def transcript_of(pieces: Sequence[Piece]) -> Transcript:
+    lattices = [piece.lattice for piece in pieces if piece.lattice]
+    lattice = join_lattices(lattices, [piece.start for piece in pieces])
+    segments = [Segment(piece.words) for piece in pieces if piece.words]
+    return Transcript(segments, [lattice], pieces[0].request.damage)
+
+
+def requests_for(
+    audio: PathLike | np.ndarray, rate: int | None, apart: bool, raw: Raw | None
+) -> list[Request]:
+    """One, or if channels are kept `apart`, one for each. A request's tag is its channel from 1."""
+    load: Callable[..., Iterable[np.ndarray]]
+    count = 0
+    if isinstance(audio, str | os.PathLike):
+        load = partial(stream_audio, audio, raw=raw)
+        try:
+            if apart:
+                with open_sound(audio, raw) as sound:
+                    count = sound.channels
+        except InputError as error:
+            return [Request(lambda rate: (), error=error)]
+    else:
+        load, count = partial(stream_samples, audio, rate), as_channels(audio).shape[1] * apart
+    each = [Request(partial(load, channels=[c]), tag=c + 1) for c in range(count)]
+    return each or [Request(load)]
+
+
+def result_of(requests: Sequence[Request]) -> Transcript:
+    """The transcript from the completed `requests_for` one recording. Raises their error."""
+    for error in filter(None, (request.error for request in requests)):
+        raise error
+    transcripts = [request.transcript for request in requests if request.transcript]
+    return merge_channels(transcripts) if requests[0].tag else transcripts[0]

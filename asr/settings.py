@@ -1,50 +1,82 @@
 """Which model to load, and how to search with it. Needs neither torch nor a GPU."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from asr.errors import InputError
-from asr.files import PathLike, digest, read_json
+from asr.files import PathLike, digest
 from asr.graph import decoding
-from asr.graph.folder import ModelFolder
 from asr.lattice.lattice import Weights
+from asr.models import DEFAULT_MODEL, Model, TrainedModel, open_model
+from asr.models.graphs import GraphSources
 from asr.search import SearchOptions, choose_engine
-from asr.store import MANIFEST, read_manifest
+from asr.store import read_manifest
+
+CHOICES = {"precision": ("auto", "int8", "float32"), "detector": (None, "neural", "level")}
 
 
 @dataclass(frozen=True)
 class Settings:
-    model: PathLike
+    """An option that is None takes the value that was chosen for the model."""
+
+    model: PathLike = DEFAULT_MODEL
     graph: PathLike | None = None  # in place of the model's own
+    lm: PathLike | None = None  # or an ARPA file to build one from
+    text: PathLike | None = None  # or text
     engine: str = "auto"
     device: str = "cpu"
-    beam: float = SearchOptions.beam
-    max_active: int = SearchOptions.max_active
-    lattice_beam: float = SearchOptions.lattice_beam
-    lm_weight: float | None = None  # None: as tuned for the model
+    precision: str = "auto"  # of a pretrained encoder
+    detector: str | None = None
+    beam: float | None = None
+    max_active: int | None = None
+    lattice_beam: float | None = None
+    lm_weight: float | None = None
     word_cost: float | None = None
-    batch_frames: int = 100_000  # on a GPU
+    oov_cost: float | None = None
+    batch_frames: int = 100_000  # on a GPU, counted at 100 a second
 
-    def search_options(self) -> SearchOptions:
-        given = {"lm_weight": self.lm_weight, "word_cost": self.word_cost}
-        chosen = {name: float(value) for name, value in given.items() if value is not None}
-        weights = replace(tuned_weights(ModelFolder.open(self.model).weights), **chosen)
+    def __post_init__(self) -> None:
+        for name, choices in CHOICES.items():
+            if (value := getattr(self, name)) not in choices:
+                raise InputError(
+                    f'{name} "{value}" is not one of {", ".join(filter(None, choices))}'
+                )
+        if sum(map(bool, (self.graph, self.lm, self.text))) > 1:
+            raise InputError("give only one of --graph, --lm and --text")
+
+    def chosen(self, model: Model) -> dict[str, Any]:
+        given = {name: value for name, value in asdict(self).items() if value is not None}
+        return asdict(SearchOptions()) | model.defaults() | given
+
+    def search_options(self, model: Model) -> SearchOptions:
+        own = self.chosen(model)
+        weights = Weights(*(float(own[name]) for name in ("lm_weight", "word_cost", "oov_cost")))
         return SearchOptions(
-            float(self.beam), int(self.max_active), float(self.lattice_beam), weights
+            float(own["beam"]), int(own["max_active"]), float(own["lattice_beam"]), weights
         )
+
+    def graph_folder(self, model: Model) -> Path:
+        return Path(self.graph) if self.graph else GraphSources(self.lm, self.text).folder(model)
+
+    def load_graph(self, model: Model, topology_digest: str) -> decoding.DecodingGraph:
+        """One that is stale or another model's is refused."""
+        graph = decoding.DecodingGraph.load(folder := self.graph_folder(model))
+        if graph.sources.get("topology") != topology_digest:
+            rest = f" --lm ARPA --out {self.graph}" if self.graph else ""
+            raise InputError(
+                f"{folder}: built for another acoustic model; rebuild it with "
+                f"`asr graph build --model {self.model}{rest}`"
+            )
+        if isinstance(model, TrainedModel) and folder == model.graph:
+            model.check_graph(graph)
+        return graph
 
     def digest(self) -> str:
         """Of everything that decides the results. Manifests hold their arrays' checksums."""
-        files = ModelFolder.open(self.model)
-        graph = read_manifest(self.graph or files.graph, decoding.KIND, decoding.VERSION)
+        model = open_model(self.model)
+        options = asdict(self.search_options(model))
+        graph = read_manifest(self.graph_folder(model), decoding.KIND, decoding.VERSION)
         target = (choose_engine(self.engine, self.device), self.device.partition(":")[0])
-        model = read_json(files.acoustic / MANIFEST)
-        return digest(model, graph, target, asdict(self.search_options()))
-
-
-def tuned_weights(path: Path) -> Weights:
-    stored = read_json(path)
-    try:
-        return Weights(float(stored["lm_weight"]), float(stored["word_cost"]))
-    except (KeyError, TypeError, ValueError):
-        raise InputError(f"{path}: expected the numbers lm_weight and word_cost") from None
+        hearing = (self.precision == "float32", self.chosen(model)["detector"])
+        return digest(model.identity, graph, target, options, hearing)

@@ -1,10 +1,11 @@
 """Where work runs: threads and devices. Numba kernels and torch release the interpreter lock."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import NamedTuple, TypeVar
 
 from asr.errors import InputError
@@ -55,11 +56,10 @@ class Workers(NamedTuple):
 
 @contextmanager
 def start_workers(threads: int | None, ahead_each: int = 4) -> Iterator[Workers]:
-    import torch
-
-    threads = threads or core_count()
-    with torch_on_one_core():
-        pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
+    """A job that needs torch has imported it by now, and the others are spared its two seconds."""
+    threads, torch = threads or core_count(), sys.modules.get("torch")
+    with torch_on_one_core() if torch else nullcontext():
+        pool = ThreadPoolExecutor(threads, initializer=lambda: torch and torch.set_num_threads(1))
         try:
             yield Workers(pool, ahead_each * threads)
         finally:
@@ -75,12 +75,14 @@ def in_threads(
 
 def check_device(device: str) -> None:
     """Refuse a torch device that this machine lacks."""
+    if device == "cpu":
+        return
     import torch
 
     kind, _, number = device.partition(":")
-    if device != "cpu" and (kind != "cuda" or not (number or "0").isdecimal()):
+    if kind != "cuda" or not (number or "0").isdecimal():
         raise InputError(f'device "{device}" is not one of cpu, cuda and cuda:N')
-    if kind == "cuda" and int(number or 0) >= torch.cuda.device_count():
+    if int(number or 0) >= torch.cuda.device_count():
         raise InputError(
             f"device {device}: torch {torch.__version__} sees {torch.cuda.device_count()} GPUs; "
             "it needs an NVIDIA driver and a CUDA build of torch"

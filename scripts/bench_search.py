@@ -25,6 +25,7 @@ from kaldi_peer import KaldiPeer
 
 from asr import InputError, Recognizer
 from asr.acoustic.model import Scores
+from asr.acoustic.topology import Topology
 from asr.audio.reading import read_audio
 from asr.files import read_json, read_lines, write_json
 from asr.scoring import UNIT_COSTS, score
@@ -142,6 +143,8 @@ def benchmark(arguments: argparse.Namespace, folder: Path) -> dict[str, Any]:
     if not k2_python:
         print("k2 is left out: it does not import here; see --k2-python", file=sys.stderr)
     kaldi = None
+    if not isinstance(model.topology, Topology):
+        raise InputError(f"{arguments.model}: the benchmark takes a triphone model")
     if program := shutil.which("latgen-faster-mapped", path=arguments.kaldi):
         scores = map(np.load, sorted(folder.glob("*.npy")))
         programs = Path(program).absolute().parent

@@ -103,7 +103,7 @@ def test_batches_as_on_a_gpu_give_the_same_words_even_when_memory_runs_out(recog
         return search(batch)
 
     monkeypatch.setattr(recognizer.engine, "search", search_two_at_most)
-    requests = [Request(lambda rate, own=samples: own, speaker="one") for samples in audio]
+    requests = [Request(lambda rate, own=samples: [own], speaker="one") for samples in audio]
     done = list(replace(recognizer, batch_frames=10_000).transcribe_all(requests, threads=2))
     assert "too short" in str(done.pop(2).error) and max(sizes) > 2
     assert [request.transcript.text.split() for request in done] == sentences

@@ -11,7 +11,7 @@ from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.model import Scores
 from asr.acoustic.topology import SILENCE_UNIT, STATES, Topology
 from asr.acoustic.tree import Tree
-from asr.audio.features import FeatureConfig, compute_features, count_frames
+from asr.audio.features import FeatureConfig, compute_features
 from asr.audio.speaker import Normaliser, SpeakerMoments
 from asr.files import PathLike
 from asr.store import load_folder, save_folder
@@ -28,6 +28,7 @@ class GmmModel:
     normaliser: Normaliser
     topology: Topology
     mixtures: Mixtures
+    overhang = 0.0
 
     @property
     def rate(self) -> int:
@@ -42,9 +43,6 @@ class GmmModel:
         """float32[size]: what digital silence is heard as."""
         column = int(self.topology.columns(np.full((1, 3), SILENCE_UNIT))[0, STATES // 2])
         return self.mixtures.means[column, self.mixtures.weights[column].argmax()]
-
-    def count_frames(self, samples: np.ndarray) -> int:
-        return count_frames(samples, self.feature_config)
 
     def analyse(self, batch: Sequence[np.ndarray]) -> list[tuple[torch.Tensor, SpeakerMoments]]:
         return compute_features(batch, self.feature_config, self.mixtures.weights.device)

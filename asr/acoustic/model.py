@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
+from asr.acoustic.tokens import TokenTopology
 from asr.acoustic.topology import Topology
 
-if TYPE_CHECKING:
-    import torch
+AnyTopology = Topology | TokenTopology
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Scores:
 
 class AcousticModel(Protocol):
     @property
-    def topology(self) -> Topology:
+    def topology(self) -> AnyTopology:
         """The units that words are written in, and their way to score columns."""
 
     @property
@@ -33,14 +33,15 @@ class AcousticModel(Protocol):
     def frame_shift(self) -> float:
         """Seconds from one frame to the next."""
 
-    def count_frames(self, samples: np.ndarray) -> int:
-        """Raises `InputError` for audio that is too short."""
+    @property
+    def overhang(self) -> float:
+        """Seconds that a word goes on for after its last unit's frames, unless another begins."""
 
-    def analyse(self, batch: Sequence[np.ndarray]) -> Sequence[tuple["torch.Tensor", Any]]:
-        """For each utterance, float32[frames, size] features and what it tells of its speaker.
+    def analyse(self, batch: Sequence[np.ndarray]) -> Sequence[tuple[Any, Any]]:
+        """For each piece of speech, its features and what it tells of its speaker.
 
-        The states of one speaker's utterances add up with `+`.
+        The states of one speaker's pieces add up with `+`. A model that needs none gives None.
         """
 
-    def score(self, batch: Sequence[tuple["torch.Tensor", Any]]) -> list[Scores]:
-        """The log-likelihoods of each stretch of features, given a state of its speaker."""
+    def score(self, batch: Sequence[tuple[Any, Any]]) -> list[Scores]:
+        """The log-likelihoods of each piece's features, given a state of its speaker."""

@@ -1,13 +1,15 @@
 """Phones, their places in a word, and the hidden Markov model of each phone in context."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
 from asr.acoustic.tree import Tree
 from asr.files import digest
+from asr.text.syllables import split_mark
 
 SILENCE = "<sil>"
 STATES = 3
@@ -57,11 +59,23 @@ class Topology:
         tree = [np.packbits(a).tolist() if a.dtype == bool else a.tolist() for a in self.tree]
         return digest(self.phones, tree, self.loop_probs.tolist())
 
-    def units(self, phones: Sequence[str]) -> list[int]:
-        """One word's pronunciation as units."""
-        positions = [BEGIN, *[MIDDLE] * (len(phones) - 2), END] if len(phones) > 1 else [SINGLE]
+    @property
+    def unit_names(self) -> Sequence[str]:
+        return [split_mark(phone)[0] for phone in self.phones for _ in range(POSITIONS)]
+
+    def units(self, phones: Sequence[str], begins: bool = True, ends: bool = True) -> list[int]:
+        """A word's pronunciation as units; or a part of one, which may not begin or end it."""
+        positions = [MIDDLE] * len(phones)
+        if ends:
+            positions[-1] = END
+        if begins:
+            positions[0] = SINGLE if positions[0] == END else BEGIN
         ids = self.phone_ids
         return [ids[phone] * POSITIONS + at for phone, at in zip(phones, positions, strict=True)]
+
+    def alphabet(self) -> Iterator[tuple[str, bool, bool]]:
+        """Each phone, with whether it may begin and end a word, in every way that it may."""
+        return product(self.phones[1:], (True, False), (True, False))
 
     def columns(self, triphones: np.ndarray) -> np.ndarray:
         """int[n, 3] units (left, centre, right) → int32[n, STATES] score columns."""
@@ -72,12 +86,6 @@ def contexts_of(triphones: np.ndarray) -> np.ndarray:
     """int[n, 3] units → int[n, 4] contexts as the tree reads them."""
     phones, positions = np.divmod(triphones, POSITIONS)
     return np.stack([phones[:, 0], phones[:, 1], positions[:, 1], phones[:, 2]], axis=1)
-
-
-def split_mark(phone: str) -> tuple[str, str]:
-    """Trailing digits mark stress or tone: "AH0" → ("AH", "0")."""
-    base = phone.rstrip("0123456789") or phone
-    return base, phone[len(base) :]
 
 
 def phone_groups(phones: Sequence[str]) -> np.ndarray:

@@ -62,7 +62,8 @@ class Worker:
         from asr.recognizer import Recognizer
 
         try:
-            recognizer, missing = Recognizer.from_settings(self.settings), self.job.missing()
+            recognizer = Recognizer.from_settings(self.settings, self.threads)
+            missing = self.job.missing()
             if self.settings.digest() != self.job.key["settings"]:
                 return f"{self.settings.model}: the model or engine differs from the job's"
             first = int(self.share * len(missing))

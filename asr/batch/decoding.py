@@ -1,5 +1,6 @@
 """Decoding a corpus into a folder, so that a rerun does only what is missing."""
 
+import logging
 from pathlib import Path
 
 from asr.batch.cluster import Cluster, run_workers
@@ -8,6 +9,8 @@ from asr.batch.job import Job
 from asr.errors import InputError, Skipped
 from asr.files import PathLike
 from asr.settings import Settings
+
+logger = logging.getLogger(__name__)
 
 
 def decode_corpus(
@@ -31,7 +34,9 @@ def decode_corpus(
         from asr.batch.worker import decode_shards
         from asr.recognizer import Recognizer
 
-        recognizer = Recognizer.from_settings(settings)  # fails before anything is written
+        recognizer = Recognizer.from_settings(
+            settings, cluster.threads
+        )  # fails before anything is written
     skipped = Skipped()
     job = Job.open(source, settings, Path(out), overwrite, allow_commands, skipped)
     while missing := job.missing():
@@ -48,4 +53,6 @@ def decode_corpus(
     summary = gather(job)
     for item, cause in summary.skipped.items():
         skipped.add(item, cause)
+    for cause in summary.damaged.values():
+        logger.warning("%s; what could be read is decoded", cause)
     return summary

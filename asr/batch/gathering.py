@@ -12,7 +12,8 @@ from asr.batch.sharding import sorted_on_disk
 from asr.files import read_json, remove_temporaries, replacing, write_json
 from asr.output.transcripts import kaldi_line
 
-TABLES = {"text": "text", "reference": "reference", "utt2spk": "speaker"}  # file: key of a record
+# By file, the key of a record.
+TABLES = {"text": "text", "reference": "reference", "utt2spk": "speaker", "oovs": "marked"}
 
 
 @dataclass
@@ -22,6 +23,7 @@ class Summary:
     worker_seconds: float = 0.0  # over all workers and runs, without loading the model
     partial: list[str] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)  # the cause, by utterance
+    damaged: dict[str, str] = field(default_factory=dict)  # those that were decoded in part
 
     @property
     def rtfx(self) -> float:
@@ -74,6 +76,8 @@ def count(summary: Summary, results: dict[str, Any]) -> None:
             continue
         summary.utterances += 1
         summary.hours += record["duration"] / 3600
+        if record["damage"]:
+            summary.damaged[record["id"]] = record["damage"]
         if record["partial"]:
             summary.partial.append(record["id"])
 

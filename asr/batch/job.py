@@ -15,7 +15,17 @@ from asr.files import PathLike, read_json, remove, write_json
 from asr.settings import Settings
 from asr.store import MANIFEST
 
-OUTPUTS = ("summary.json", "text", "reference", "utt2spk", "ctm", "lattices", "shards", "logs")
+OUTPUTS = (
+    "summary.json",
+    "text",
+    "reference",
+    "utt2spk",
+    "ctm",
+    "oovs",
+    "lattices",
+    "shards",
+    "logs",
+)
 KIND = "decoding job"
 CPU_SHARD_SECONDS = 300.0  # a few seconds of work on either, which is all that a kill can cost
 GPU_SHARD_SECONDS = 3600.0

@@ -8,13 +8,14 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from asr.audio.segmenting import TOO_SHORT
 from asr.batch.job import Job
 from asr.batch.sharding import speaker_groups
 from asr.corpora import Utterance, read_utterances
 from asr.errors import InputError
 from asr.files import write_json
 from asr.lattice.storage import encode_lattice, lattice_archive
-from asr.output.transcripts import ctm_lines
+from asr.output.transcripts import ctm_lines, text_of
 from asr.progress import track
 from asr.recognizer import Recognizer, Request
 
@@ -47,9 +48,8 @@ def decode_shards(job: Job, recognizer: Recognizer, shards: list[int], threads: 
             utterances = list(read_utterances(job.cuts(shard), job.allow_commands))
             for number, group in enumerate(speaker_groups(utterances)):
                 for own in group:
-                    yield Request(
-                        own.load, (shard, number), Place(shard, own, own is utterances[-1])
-                    )
+                    place = Place(shard, own, own is utterances[-1])
+                    yield Request(own.stream, (shard, number), place, error=shortness(own))
 
     def encode(request: Request) -> None:
         if request.transcript:
@@ -64,6 +64,13 @@ def decode_shards(job: Job, recognizer: Recognizer, shards: list[int], threads: 
     finally:
         for lock in held.values():
             lock.release()
+
+
+def shortness(utterance: Utterance) -> InputError | None:
+    """In a corpus, that is a mistake in its times rather than a silence."""
+    if utterance.duration >= TOO_SHORT:
+        return None
+    return InputError(f"too short: {1000 * utterance.duration:.0f} ms cannot hold a word")
 
 
 def write_shard(job: Job, shard: int, requests: Iterable[Request], started: float) -> float:
@@ -90,4 +97,6 @@ def record_of(request: Request) -> dict[str, Any]:
         return record | {"skipped": str(request.error)}
     ctm = ctm_lines(utterance.recording, utterance.channel, utterance.start, transcript.words)
     figures = {"duration": utterance.duration, "partial": transcript.partial}
-    return record | figures | {"text": transcript.text, "ctm": ctm}
+    if any(word.units for word in transcript.words):
+        record["marked"] = text_of(transcript.words, marked=True)
+    return record | figures | {"text": transcript.text, "ctm": ctm, "damage": transcript.damage}

@@ -13,8 +13,9 @@ app = typer.Typer(help="Compose decoding graphs.", no_args_is_help=True)
 
 @app.command()
 def build(
-    model: options.Model,
-    lm: Annotated[Path | None, typer.Option(help="An ARPA file. Default: the model's.")] = None,
+    model: options.Model = None,
+    lm: options.Lm = None,
+    text: options.Text = None,
     lexicon: Annotated[
         Path | None, typer.Option(help="A lexicon in the model's phones. Default: the model's.")
     ] = None,
@@ -22,17 +23,16 @@ def build(
         Path | None, typer.Option(metavar="DIR", help="Default: the model's own graph folder.")
     ] = None,
 ) -> None:
-    """Compose the model's triphones, a lexicon and a language model into a graph."""
-    from asr.acoustic.gmm import GmmModel
-    from asr.graph.building import build_graph_from_files
+    """Compose a model's units, a lexicon and a language model into a graph."""
     from asr.graph.decoding import KIND
-    from asr.graph.folder import ModelFolder
+    from asr.models import DEFAULT_MODEL, TrainedModel, open_model
+    from asr.models.graphs import GraphSources
     from asr.store import check_replaceable
 
-    files = ModelFolder.open(model)
-    out = out or files.graph
-    if (lm or lexicon) and out.resolve() == files.graph.resolve():
-        raise InputError("with --lm or --lexicon, give --out a new folder, and decode with --graph")
+    files, sources = open_model(model or DEFAULT_MODEL), GraphSources(lm, text, lexicon)
+    own = files.graph if isinstance(files, TrainedModel) else None
+    out = out or own
+    if not out or (sources != GraphSources() and own and out.resolve() == own.resolve()):
+        raise InputError("give --out a new folder for this graph, and decode with --graph")
     check_replaceable(out, KIND)
-    topology = GmmModel.load(files.acoustic).topology
-    build_graph_from_files(topology, lexicon or files.lexicon, lm or files.language_model).save(out)
+    sources.build(files).save(out)

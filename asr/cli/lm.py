@@ -2,6 +2,7 @@
 
 import json
 import logging
+from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,14 @@ from asr.errors import InputError
 
 logger = logging.getLogger(__name__)
 app = typer.Typer(help="Build and evaluate n-gram language models.", no_args_is_help=True)
+
+
+class OovUnits(str, Enum):
+    syllables = "syllables"
+    morae = "morae"
+    phones = "phones"
+    flat = "flat"
+
 
 Texts = Annotated[
     list[Path], typer.Argument(metavar="TEXT...", help="UTF-8 or .gz, one sentence a line.")
@@ -41,6 +50,27 @@ def build(
             "Higher: a smaller model that predicts less well.",
         ),
     ] = "1",
+    target: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="TEXT", help="Adapt to this text, whose counts weigh alpha each."),
+    ] = None,
+    alpha: Annotated[float, typer.Option(help="Higher trusts the target text more.")] = 50.0,
+    oov: Annotated[
+        bool, typer.Option("--oov", help="A hierarchical model, which can spell unknown words.")
+    ] = False,
+    oov_classes: Annotated[
+        str, typer.Option(metavar="NAME,...", help="Classes beside other: name, place, or yours.")
+    ] = "",
+    oov_units: Annotated[
+        OovUnits | None, typer.Option(help="What OOVs are spelt in. Default: syllables.")
+    ] = None,
+    nouns: Annotated[
+        Path | None, typer.Option(help="Lines of a noun and perhaps its class. Default: English.")
+    ] = None,
+    noun_share: Annotated[
+        float | None,
+        typer.Option(help="How far an OOV is expected where nouns are, not where OOVs were: 0-1."),
+    ] = None,
     as_is: Annotated[
         bool, typer.Option("--as-is", help="Keep case, punctuation and digits as they are.")
     ] = False,
@@ -49,9 +79,24 @@ def build(
     from asr import lm
 
     cutoffs = parse_counts(min_counts)
-    check_output(out, [*texts, vocabulary] if vocabulary else texts)
+    check_output(out, [*texts, *(target or ()), *filter(None, [vocabulary, nouns])])
     words = lm.read_vocabulary(vocabulary, as_is) if vocabulary else None
-    model = lm.estimate(lm.read_sentences(texts, as_is), order, vocabulary_size, words, cutoffs)
+    classes = None
+    if oov or oov_classes or oov_units or nouns or noun_share is not None:
+        names = oov_classes.lower().replace(",", " ").split()
+        classes = lm.OovClasses.load(
+            nouns, names, oov_units.value if oov_units else None, noun_share
+        )
+    model = lm.estimate(
+        lm.read_sentences(texts, as_is),
+        order,
+        vocabulary_size,
+        words,
+        cutoffs,
+        target=lm.read_sentences(target, as_is) if target else None,
+        alpha=alpha,
+        classes=classes,
+    )
     lm.write_arpa(model, out)
     sizes = ", ".join(f"{len(table):,} {n}-grams" for n, table in enumerate(model.tables, 1))
     logger.info("wrote %s: %s", out, sizes)

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from asr.cli import decode, graph, lm, score, train
+from asr.cli import decode, graph, lm, score, train, transcribe
 from asr.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -17,7 +17,7 @@ def describe() -> None:
     """Train, run and score a speech recogniser."""
 
 
-app.command()(decode.transcribe)
+app.command()(transcribe.transcribe)
 app.command()(train.train)
 app.command()(decode.decode)
 app.command()(score.score)

@@ -1,6 +1,5 @@
 """LibriSpeech (Panayotov, Chen, Povey and Khudanpur): read English, from openslr.org."""
 
-import os
 import tarfile
 from collections.abc import Iterator
 from http.client import HTTPException
@@ -13,6 +12,7 @@ from asr.corpora.kaldi import read_keyed
 from asr.corpora.storage import AudioFile, first_line
 from asr.corpora.utterance import Listed, Utterance
 from asr.errors import InputError
+from asr.files import cache_folder
 
 PARTS = {  # each part's resource number at openslr.org
     **dict.fromkeys(["train-clean-5", "dev-clean-2"], 31),
@@ -51,7 +51,7 @@ def check_part(part: str) -> None:
 def download(part: str) -> Path:
     """The part's folder in the cache, where Lhotse downloads it the first time."""
     check_part(part)
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "asr"
+    cache = cache_folder()
     folder, archive = cache / "LibriSpeech" / part, cache / f"{part}.tar.gz"
     if not (folder / ".completed").exists():
         from lhotse.recipes import librispeech

@@ -3,6 +3,7 @@
 import io
 import os
 import subprocess
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any, BinaryIO, Protocol
 
 import numpy as np
 
-from asr.audio.reading import audio_info, conform, read_audio
+from asr.audio.reading import audio_info, stream_audio, stream_samples
 from asr.errors import InputError
 
 Record = dict[str, Any]  # one item of a Lhotse manifest, as JSON holds it
@@ -19,10 +20,10 @@ Record = dict[str, Any]  # one item of a Lhotse manifest, as JSON holds it
 class Audio(Protocol):
     @property
     def channels(self) -> tuple[int, ...]:
-        """The recording's channels that `read` mixes; none stands for all."""
+        """The recording's channels that `stream` mixes; none stands for all."""
 
-    def read(self, rate: int, start: float, duration: float) -> np.ndarray:
-        """float32[samples] of a span, in seconds. Raises `InputError`."""
+    def stream(self, rate: int, start: float, duration: float) -> Iterator[np.ndarray]:
+        """Blocks of float32[samples] of a span, in seconds. Raises `InputError`."""
 
     def describe(self) -> Record:
         """A Lhotse recording, whose id the caller sets. Raises `InputError` if it is unreadable."""
@@ -42,9 +43,9 @@ class AudioFile:
     def open(self) -> str | BinaryIO:
         return self.source
 
-    def read(self, rate: int, start: float, duration: float) -> np.ndarray:
+    def stream(self, rate: int, start: float, duration: float) -> Iterator[np.ndarray]:
         columns = [self.held.index(c) for c in self.channels] if self.held else self.channels
-        return read_audio(self.open(), rate, start, duration, columns)
+        return stream_audio(self.open(), rate, start, duration, columns)
 
     def describe(self) -> Record:
         info = audio_info(self.open())
@@ -82,7 +83,7 @@ class LhotseAudio:
     recording: Record
     channels: tuple[int, ...]
 
-    def read(self, rate: int, start: float, duration: float) -> np.ndarray:
+    def stream(self, rate: int, start: float, duration: float) -> Iterator[np.ndarray]:
         from lhotse import Recording
 
         name = f"recording {self.recording['id']}"
@@ -92,7 +93,7 @@ class LhotseAudio:
             samples = recording.load_audio(list(self.channels), start, duration)
         except Exception as error:  # Lhotse's back ends share no error type
             raise InputError(f"{name}: Lhotse cannot load it: {first_line(error)}") from None
-        return conform(samples.mean(axis=0, dtype=np.float32), recording.sampling_rate, rate, name)
+        return stream_samples(samples.T, recording.sampling_rate, rate)
 
     def describe(self) -> Record:
         for path in self.files():
@@ -111,7 +112,7 @@ class NoAudio:
     cause: str
     channels: tuple[int, ...] = ()
 
-    def read(self, rate: int, start: float, duration: float) -> np.ndarray:
+    def stream(self, rate: int, start: float, duration: float) -> Iterator[np.ndarray]:
         raise InputError(self.cause)
 
     def describe(self) -> Record:

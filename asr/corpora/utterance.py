@@ -1,10 +1,12 @@
 """The record that every kind of corpus is read into."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from asr.audio.reading import gathered
 from asr.corpora.storage import Audio
 from asr.errors import InputError
 
@@ -28,7 +30,11 @@ class Utterance:
 
     def load(self, rate: int) -> np.ndarray:
         """float32[samples] in −1..1 at `rate` Hz. Thread-safe. Raises `InputError`."""
-        return self.audio.read(rate, self.start, self.duration)
+        return gathered(self.stream(rate), self.id)
+
+    def stream(self, rate: int) -> Iterator[np.ndarray]:
+        """The same block by block, at the file's own level."""
+        return self.audio.stream(rate, self.start, self.duration)
 
 
 Listed = tuple[str, Utterance]  # what a corpus reader yields: "file, line N" and what stands there

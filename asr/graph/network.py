@@ -8,7 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from asr.errors import InputError
+
 NONE = -1
+MAX_ARCS = 100_000_000
 ARC = np.dtype(
     [
         ("source", np.int32),
@@ -46,13 +49,27 @@ def arcs_leaving(network: Network, states: np.ndarray) -> tuple[np.ndarray, np.n
     return network.arcs[order[np.arange(len(owners), dtype=np.int32) + shifts[owners]]], owners
 
 
+def starting_at(network: Network, start: int) -> Network:
+    """Swap `start` with state 0, in the arcs themselves."""
+    arcs, numbers = network.arcs, np.arange(len(network.final_costs), dtype=np.int32)
+    numbers[[0, start]] = start, 0
+    arcs["source"], arcs["target"] = numbers[arcs["source"]], numbers[arcs["target"]]
+    return Network(arcs, network.final_costs[numbers])
+
+
 def remove_epsilons(network: Network) -> Network:
     """Join each run of epsilon arcs to the frame arcs after it, which take over its labels."""
     is_epsilon = network.arcs["column"] == NONE
     runs, parts = network.arcs[is_epsilon], [network.arcs[~is_epsilon]]
     final_costs = network.final_costs.copy()
+    degrees = np.bincount(network.arcs["source"], minlength=len(final_costs))
     while len(runs):
         np.minimum.at(final_costs, runs["source"], runs["cost"] + final_costs[runs["target"]])
+        if degrees[runs["target"]].sum() > MAX_ARCS:
+            raise InputError(
+                f"without its epsilons the graph would have over {MAX_ARCS:,} arcs; use a smaller "
+                "language model, or with a CTC model the native engine"
+            )
         joined, owners = arcs_leaving(network, runs["target"])
         joined["source"] = runs["source"][owners]
         joined["cost"] += runs["cost"][owners]

@@ -6,6 +6,7 @@ from asr.graph.decoding import DecodingGraph
 from asr.lattice.determinisation import MEMBER, determinise
 from asr.lattice.lattice import ARC, PAUSE, Lattice, Weights
 from asr.lattice.segments import StateLattice, best_costs, find_segments
+from asr.lattice.spellings import find_spellings
 
 TOLERANCE = 1e-3  # for rounding, so that the best path is never pruned
 # Segments are pruned to the beam. Determinisation then copies nodes, and pruning the copies as hard
@@ -26,14 +27,13 @@ def build_lattice(
         limit = distances.after[0] + beam + TOLERANCE
         segments = find_segments(states, costs, acoustics, distances, limit)
         start, segments, offsets = index_segments(segments, states)
-        limit = distances.after[0] + COPY_BEAM * beam + TOLERANCE
         raw, frames = determinise(
             states,
             start,
             segments,
             offsets,
             distances.after_boundary,
-            limit,
+            distances.after[0] + COPY_BEAM * beam + TOLERANCE,
             graph.language_model,
             room,
         )
@@ -49,7 +49,15 @@ def build_lattice(
     scaled = arcs["acoustic"].astype(np.float64) / weights.lm_weight
     arcs["other"] = raw["cost"] - scaled - arcs["language"]
     words = [graph.words[word] for word in used.tolist()]
-    return Lattice(arcs, frames, words, frame_shift, weights, states.partial)
+    spellings = {}
+    if graph.classes[used].any():
+        found = find_spellings(states, costs, distances, limit + TOLERANCE, graph)
+        oovs = raw[(raw["word"] != PAUSE) & graph.classes[raw["word"]]]
+        spans = np.stack([oovs["word"], frames[oovs["source"]], frames[oovs["target"]]], axis=1)
+        numbers = {word: number for number, word in enumerate(used.tolist())}
+        for word, first, end in np.unique(spans, axis=0).tolist():
+            spellings[numbers[word], first, end] = found[word, first, end]
+    return Lattice(arcs, frames, words, frame_shift, weights, states.partial, spellings)
 
 
 def index_segments(

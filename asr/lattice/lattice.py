@@ -1,10 +1,14 @@
 """The word lattice, and the paths through it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numba import njit
+
+from asr.lm.ngram import class_name
 
 PAUSE = -1
 ARC = np.dtype(
@@ -14,17 +18,21 @@ ARC = np.dtype(
         ("word", np.int32),  # index into `Lattice.words`, or PAUSE
         ("acoustic", np.float32),  # −log p(frames | states), unscaled
         ("language", np.float32),  # −log p(word | history)
-        ("other", np.float32),  # transitions, pauses and pronunciations
+        ("other", np.float32),  # transitions, pauses, pronunciations and OOVs' sub-word costs
     ]
 )
 
 
 @dataclass(frozen=True)
 class Weights:
-    """cost = acoustic / lm_weight + language + other, plus word_cost for each word."""
+    """cost = acoustic / lm_weight + language + other, plus word_cost for each word.
+
+    An OOV pays oov_cost as well.
+    """
 
     lm_weight: float = 14.0
     word_cost: float = 0.0
+    oov_cost: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,19 @@ class Word:
     text: str
     start: float
     end: float
+    status: Literal["ok", "oov"] = "ok"
+    units: str | None = None  # of an OOV, as in JH+OW+N+Z(OOV)
+    oov_class: str | None = None
+    channel: int | None = None  # from 1, where channels are kept apart
+
+
+class Spelling(NamedTuple):
+    units: tuple[str, ...]
+    cost: float  # beyond the best spelling's
+
+
+Span = tuple[int, int, int]  # an OOV class's index into `Lattice.words`, and two frames
+Spell = Callable[[Sequence[str]], tuple[str, bool]]  # units → text, and whether it is a known word
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +70,14 @@ class Lattice:
     frame_shift: float
     weights: Weights = Weights()
     partial: bool = False  # no path reached the end of a sentence, so the paths just stop
+    spellings: Mapping[Span, Sequence[Spelling]] = field(default_factory=dict)  # the best first
+
+    @cached_property
+    def is_oov(self) -> np.ndarray:
+        """bool[arcs]"""
+        return np.array([*(bool(class_name(word)) for word in self.words), False])[
+            self.arcs["word"]
+        ]
 
     @classmethod
     def silent(
@@ -62,20 +91,31 @@ class Lattice:
         """float64[arcs], under the weights of the search unless others are given."""
         weights, arcs = weights or self.weights, self.arcs
         costs = arcs["acoustic"].astype(np.float64) / weights.lm_weight + arcs["language"]
-        return costs + arcs["other"] + weights.word_cost * (arcs["word"] != PAUSE)
+        costs += arcs["other"] + weights.word_cost * (arcs["word"] != PAUSE)
+        return costs + weights.oov_cost * self.is_oov if weights.oov_cost else costs
 
     def best_path(self, weights: Weights | None = None) -> np.ndarray:
         """The cheapest path's indices into `arcs`. A tie goes to the earlier arcs."""
         return cheapest_path(self.arcs, self.costs(weights), len(self.frames))
 
-    def best_words(self, weights: Weights | None = None) -> list[Word]:
+    def best_words(self, weights: Weights | None = None, spell: Spell | None = None) -> list[Word]:
+        """Without `spell`, which a graph has, an OOV's text is its units."""
         arcs = self.arcs[self.best_path(weights)]
         arcs = arcs[arcs["word"] != PAUSE]
-        starts, ends = (self.frames[arcs[end]] * self.frame_shift for end in ("source", "target"))
-        return [
-            Word(self.words[word], round(start, 3), round(end, 3))
-            for word, start, end in zip(arcs["word"], starts.tolist(), ends.tolist(), strict=True)
-        ]
+        starts, ends = (self.frames[arcs[end]].tolist() for end in ("source", "target"))
+        spans = zip(arcs["word"].tolist(), starts, ends, strict=True)
+        return [self.word_at(span, spell) for span in spans]
+
+    def word_at(self, span: Span, spell: Spell | None = None) -> Word:
+        text, start, end = self.words[span[0]], *(round(f * self.frame_shift, 3) for f in span[1:])
+        if span not in self.spellings:
+            return Word(text, start, end)
+        units = self.spellings[span][0].units
+        marked = "+".join(units) + "(OOV)"
+        spelt, known = spell(units) if spell else (marked, False)
+        if known:
+            return Word(spelt, start, end)
+        return Word(spelt, start, end, "oov", marked, class_name(text))
 
     def total_cost(self, weights: Weights | None = None) -> float:
         """−log Σ exp(−cost) over all paths."""
@@ -88,20 +128,27 @@ class Lattice:
         return int(fewest_errors(self.arcs, len(self.frames), wanted))
 
 
-def join_lattices(parts: Sequence[Lattice]) -> Lattice:
-    """The lattices of consecutive stretches of audio as one. Each part's end starts the next."""
+def join_lattices(parts: Sequence[Lattice], starts: Sequence[int]) -> Lattice:
+    """The lattices of consecutive stretches of audio as one. Each part's end starts the next.
+
+    `starts` has the frames before each part; the first is 0.
+    """
     if len(parts) == 1:
         return parts[0]
     words = sorted({word for part in parts for word in part.words})
     numbers = {word: number for number, word in enumerate(words)}
     arcs, frames, nodes = [], [np.zeros(1, np.int32)], 0
-    for part in parts:
+    spellings = {}
+    for part, before in zip(parts, starts, strict=True):
+        frames[-1][-1] = before
+        for (word, start, end), own in part.spellings.items():
+            spellings[numbers[part.words[word]], before + start, before + end] = own
         moved = part.arcs.copy()
         moved["source"] += nodes
         moved["target"] += nodes
         moved["word"] = np.array([*(numbers[word] for word in part.words), PAUSE])[moved["word"]]
         arcs.append(moved)
-        frames.append(part.frames[1:] + frames[-1][-1])
+        frames.append(part.frames[1:] + before)
         nodes += len(part.frames) - 1
     first, partial = parts[0], any(part.partial for part in parts)
     return Lattice(
@@ -111,6 +158,7 @@ def join_lattices(parts: Sequence[Lattice]) -> Lattice:
         first.frame_shift,
         first.weights,
         partial,
+        spellings,
     )
 
 

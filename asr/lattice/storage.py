@@ -16,7 +16,7 @@ import safetensors.numpy
 
 from asr.errors import InputError
 from asr.files import PathLike, reading, replacing
-from asr.lattice.lattice import ARC, PAUSE, Lattice, Weights
+from asr.lattice.lattice import ARC, PAUSE, Lattice, Spelling, Weights
 from asr.store import check_version
 
 KIND, VERSION = "word lattice", 1
@@ -41,6 +41,7 @@ def encode_lattice(lattice: Lattice) -> bytes:
         "frame_shift": lattice.frame_shift,
         "weights": asdict(lattice.weights),
         "partial": lattice.partial,
+        "spellings": [[*span, own] for span, own in lattice.spellings.items()],
     }
     arrays = {name: np.ascontiguousarray(lattice.arcs[name]) for name in FIELDS}
     arrays["frames"] = lattice.frames
@@ -56,9 +57,12 @@ def decode_lattice(content: bytes, place: object) -> Lattice:
         for name in FIELDS:
             arcs[name] = arrays[name]
         weights = Weights(**header["weights"])
-        lattice = Lattice(
-            arcs, frames, header["words"], header["frame_shift"], weights, header["partial"]
-        )
+        spellings = {
+            (word, start, end): [Spelling(tuple(units), cost) for units, cost in own]
+            for word, start, end, own in header["spellings"]
+        }
+        words, shift, partial = header["words"], header["frame_shift"], header["partial"]
+        lattice = Lattice(arcs, frames, words, shift, weights, partial, spellings)
     except InputError:
         raise
     except MALFORMED as error:

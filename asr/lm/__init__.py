@@ -2,8 +2,10 @@
 
 from asr.lm.arpa import read_arpa, write_arpa
 from asr.lm.counts import NgramCounts, count_ngrams
+from asr.lm.estimation import estimate
 from asr.lm.evaluation import Perplexity, perplexity
-from asr.lm.kneser_ney import estimate, kneser_ney
+from asr.lm.hierarchy import OovClasses, opened
+from asr.lm.kneser_ney import kneser_ney
 from asr.lm.ngram import BOS, EOS, UNK, NgramModel
 from asr.lm.sentences import read_sentences, read_vocabulary
 
@@ -13,10 +15,12 @@ __all__ = [
     "UNK",
     "NgramCounts",
     "NgramModel",
+    "OovClasses",
     "Perplexity",
     "count_ngrams",
     "estimate",
     "kneser_ney",
+    "opened",
     "perplexity",
     "read_arpa",
     "read_sentences",

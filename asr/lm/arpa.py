@@ -7,28 +7,21 @@ import gzip
 import math
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, get_args
 
 import numpy as np
 
 from asr.errors import InputError
 from asr.files import PathLike, read_lines, replacing
+from asr.lm.assembly import Section, assemble, join
 from asr.lm.fields import Fields, WordIndex, split_lines
-from asr.lm.ngram import BOS, EOS, LOG_ZERO, MARKERS, NgramModel, NgramTable, pack
+from asr.lm.ngram import BOS, EOS, LOG_ZERO, MARKERS, Example, NgramModel, Units
 
 LN_10 = math.log(10)
 BLOCK_LINES = 1 << 13
-
-
-class Section(NamedTuple):
-    """N-grams of one order, as the file lists them."""
-
-    ngrams: np.ndarray  # int32[n, order]
-    log_probs: np.ndarray  # float32[n]; NaN for a history that the file leaves out
-    log_backoffs: np.ndarray  # float32[n]
-    lines: np.ndarray  # int32[n]
 
 
 def write_arpa(model: NgramModel, path: PathLike) -> None:
@@ -44,6 +37,9 @@ def write_arpa(model: NgramModel, path: PathLike) -> None:
 
 def format_arpa(model: NgramModel) -> Iterator[bytes]:
     words = np.array([word.encode() for word in model.words], object)
+    if model.examples:
+        yield f"# oov-units {model.units}\n".encode()
+        yield from (f"# oov {kind} {n:g} {word}\n".encode() for word, kind, n in model.examples)
     yield b"\\data\\\n"
     for order, table in enumerate(model.tables, 1):
         yield b"ngram %d=%d\n" % (order, len(table))
@@ -67,7 +63,8 @@ def read_arpa(path: PathLike) -> NgramModel:
     sizes = reader.read_header()
     sections = [reader.read_section(order, size) for order, size in enumerate(sizes, 1)]
     reader.expect("\\end\\")
-    return assemble(path, reader.words(), sections)
+    model = assemble(path, reader.words(), sections)
+    return replace(model, examples=reader.examples, units=reader.units)
 
 
 class ArpaReader:
@@ -78,6 +75,8 @@ class ArpaReader:
         self.lines = read_lines(path)
         self.number, self.line = 0, ""
         self.ids: dict[str, int] = {}
+        self.examples: list[Example] = []
+        self.units: Any = NgramModel.units
 
     def error(self, number: int, cause: str) -> InputError:
         return InputError(f"{self.path}, line {number}: {cause}")
@@ -93,7 +92,12 @@ class ArpaReader:
 
     def read_header(self) -> list[int]:
         """The declared number of n-grams of each order. Anything may stand before `\\data\\`."""
-        if not any(line.lower() == "\\data\\" for self.number, line in self.lines):
+        self.step()
+        while self.line and self.line.lower() != "\\data\\":
+            if self.line.startswith(("# oov ", "# oov-units ")):
+                self.read_comment(self.line)
+            self.step()
+        if not self.line:
             raise InputError(f"{self.path}: not an ARPA file: it has no \\data\\ line")
         sizes: list[int] = []
         self.step()
@@ -104,6 +108,16 @@ class ArpaReader:
             sizes.append(int(match[1]))
             self.step()
         return sizes
+
+    def read_comment(self, line: str) -> None:
+        """The lower layer of a hierarchical model, where other toolkits pass over it."""
+        if (units := line.removeprefix("# oov-units ")) in get_args(Units):
+            self.units = units
+        elif match := re.fullmatch(r"# oov (\S+) (\d+\.?\d*(?:e[-+]\d\d)?) (.+)", line):
+            self.examples.append(Example(match[3], match[1], float(match[2])))
+        else:
+            form = f'"# oov CLASS COUNT WORD" or "# oov-units {"|".join(get_args(Units))}"'
+            raise self.error(self.number, f'expected {form}, not "{line[:60]}"')
 
     def read_section(self, order: int, size: int) -> Section:
         self.expect(f"\\{order}-grams:")
@@ -180,40 +194,3 @@ class ArpaReader:
             if marker not in words:
                 raise InputError(f"{self.path}: {marker} is not among the 1-grams")
         return words
-
-
-def join(sections: list[Section]) -> Section:
-    return Section(*map(np.concatenate, zip(*sections, strict=True)))
-
-
-def assemble(path: PathLike, words: list[str], sections: list[Section]) -> NgramModel:
-    """Sort the sections into tables.
-
-    A pruned file may list an n-gram without its history. That history is added, with the
-    probability that back-off gives it and a weight of 1, which changes no score.
-    """
-    tables: list[NgramTable] = []
-    model = NgramModel(words, tables)
-    while (level := len(tables)) < len(sections):
-        ngrams, log_probs, log_backoffs, lines = sections[level]
-        histories = model.find(ngrams[:, :-1]) if level else np.zeros(len(ngrams), np.int32)
-        if (histories < 0).any():
-            absent = np.unique(ngrams[histories < 0, :-1], axis=0)
-            tables.pop()
-            zeros = np.zeros(len(absent), np.float32)
-            added = Section(absent, zeros + np.nan, zeros, zeros.astype(np.int32))
-            sections[level - 1] = join([sections[level - 1], added])
-            continue
-        keys = pack(histories, ngrams[:, -1])
-        ranking = keys.argsort(kind="stable")
-        keys = keys[ranking]
-        if len(repeats := np.flatnonzero(keys[1:] == keys[:-1])):
-            first, second = ranking[repeats[0] : repeats[0] + 2]
-            ngram = " ".join(words[word] for word in ngrams[first])
-            raise InputError(f'{path}, line {lines[second]}: "{ngram}" repeats line {lines[first]}')
-        if (blank := np.isnan(log_probs)).any():
-            weights = tables[-1].log_backoffs[histories[blank]]
-            log_probs[blank] = weights + model.log_probs(ngrams[blank, 1:])
-        tables.append(NgramTable(keys, log_probs[ranking], log_backoffs[ranking]))
-    tables[-1].log_backoffs[:] = 0  # the top order is never a history
-    return model

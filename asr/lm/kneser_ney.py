@@ -1,12 +1,12 @@
 """Interpolated modified Kneser-Ney smoothing: from counts to a back-off model."""
 
 import logging
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from asr.errors import InputError
-from asr.lm.counts import BOS_ID, NgramCounts, count_ngrams
+from asr.lm.counts import BOS_ID, NgramCounts
 from asr.lm.ngram import LOG_ZERO, NgramModel, NgramTable, pack, unpack
 
 logger = logging.getLogger(__name__)
@@ -14,22 +14,17 @@ logger = logging.getLogger(__name__)
 FIXED_DISCOUNTS = (0.5, 1.0, 1.5)
 
 
-def estimate(
-    sentences: Iterable[Sequence[str]],
-    order: int,
-    vocabulary_size: int | None = None,
-    vocabulary: Collection[str] | None = None,
-    min_counts: Sequence[int] = (),
+def kneser_ney(
+    counts: NgramCounts, min_counts: Sequence[int] = (), prior: np.ndarray | None = None
 ) -> NgramModel:
-    """A model of `sentences`: `count_ngrams`, then `kneser_ney`."""
-    return kneser_ney(count_ngrams(sentences, order, vocabulary_size, vocabulary), min_counts)
-
-
-def kneser_ney(counts: NgramCounts, min_counts: Sequence[int] = ()) -> NgramModel:
     """Smooth `counts`. An n-gram of order k + 2 stays if it occurs at least `min_counts[k]` times.
 
     The last cut-off holds for higher orders too. An n-gram also goes when its history or its
-    suffix went. Discounts come from the counts before any cut.
+    suffix went. Discounts come from the counts before any cut. What the unigrams give up goes to
+    the words evenly, or by `prior`, float[words].
+
+    With adaptation, each text's counts are discounted before they are weighted and merged. A
+    discount taken from α times a count would leave the target's histories almost no back-off.
     """
     if any(least < 1 for least in min_counts):
         raise InputError(f"a count cut-off must be at least 1, not {min(min_counts)}")
@@ -38,12 +33,20 @@ def kneser_ney(counts: NgramCounts, min_counts: Sequence[int] = ()) -> NgramMode
     # Below the unigrams lies one empty n-gram, which gives every word but <s> the same share.
     probs, kept = np.array([1 / (len(counts.words) - 1)]), np.array([True])
     tables: list[NgramTable] = []
-    for level, adjusted in enumerate(adjust_counts(counts, suffixes)):
-        histories, words = unpack(counts.keys[level])
-        keep = counts.counts[level] >= cutoffs[min(level, len(cutoffs) - 1)]
+    parts = [(weight, adjust_counts(counts.keys, own, suffixes)) for weight, own in counts.parts]
+    for level, keys in enumerate(counts.keys):
+        histories, words = unpack(keys)
+        least = cutoffs[min(level, len(cutoffs) - 1)]
+        keep = np.maximum(counts.counts[level], counts.merged(level)) >= least
         keep &= kept[histories] & kept[suffixes[level]]
-        discounts = choose_discounts(adjusted, level + 1)
-        probs, backoffs = interpolate(adjusted, discounts, keep, histories, suffixes[level], probs)
+        merged, taken = np.zeros((2, len(keys)))
+        for weight, adjusted in parts:
+            own = adjusted[level]
+            merged += weight * own
+            taken += weight * choose_discounts(own, level + 1)[np.minimum(own, 3)]
+        taken[~keep] = merged[~keep]
+        lower = prior if not level and prior is not None else probs[suffixes[level]]
+        probs, backoffs = interpolate(merged, taken, histories, len(kept), lower)
         if tables:
             tables[-1].log_backoffs[:] = np.log(backoffs[kept])
         keys = pack((kept.cumsum(dtype=np.int32) - 1)[histories[keep]], words[keep])
@@ -63,18 +66,20 @@ def find_suffixes(counts: NgramCounts) -> list[np.ndarray]:
     return suffixes
 
 
-def adjust_counts(counts: NgramCounts, suffixes: list[np.ndarray]) -> list[np.ndarray]:
+def adjust_counts(
+    keys: Sequence[np.ndarray], counts: Sequence[np.ndarray], suffixes: list[np.ndarray]
+) -> list[np.ndarray]:
     """Below the top order, an n-gram counts once for each distinct word that precedes it.
 
     One that nothing precedes begins with `<s>`, and keeps its own count. `<s>` itself is never
     predicted, so it counts 0.
     """
     adjusted = []
-    for own, longer in zip(counts.counts, suffixes[1:], strict=False):
-        preceding = np.bincount(longer, minlength=len(own))
+    for own, above, longer in zip(counts, counts[1:], suffixes[1:], strict=False):
+        preceding = np.bincount(longer[above > 0], minlength=len(own))
         adjusted.append(np.where(preceding > 0, preceding, own))
-    adjusted.append(counts.counts[-1])
-    adjusted[0] = np.where(counts.keys[0] == BOS_ID, 0, adjusted[0])
+    adjusted.append(counts[-1])
+    adjusted[0] = np.where(keys[0] == BOS_ID, 0, adjusted[0])
     return adjusted
 
 
@@ -95,22 +100,15 @@ def choose_discounts(adjusted: np.ndarray, order: int) -> np.ndarray:
 
 
 def interpolate(
-    adjusted: np.ndarray,
-    discounts: np.ndarray,
-    keep: np.ndarray,
-    histories: np.ndarray,
-    suffixes: np.ndarray,
-    lower_probs: np.ndarray,
+    adjusted: np.ndarray, taken: np.ndarray, histories: np.ndarray, size: int, lower: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The probability of each n-gram of one order, and the back-off weight of each history.
 
     p(w | h) = (c(hw) − D(c(hw))) / c(h·) + backoff(h) p(w | h[1:]). backoff(h) is all that was
     taken from c(h·), over c(h·). An n-gram that is cut gives its whole count, so h sums to 1.
     """
-    taken = np.where(keep, discounts[np.minimum(adjusted, 3)], adjusted)
-    totals = np.bincount(histories, adjusted, len(lower_probs))
-    spare = np.bincount(histories, taken, len(lower_probs))
+    totals, spare = np.bincount(histories, adjusted, size), np.bincount(histories, taken, size)
     backoffs = np.divide(spare, totals, out=np.ones(len(totals)), where=totals > 0)
     probs = (adjusted - taken) / totals[histories]
-    probs += backoffs[histories] * lower_probs[suffixes]
+    probs += backoffs[histories] * lower
     return probs, backoffs

@@ -8,12 +8,37 @@ word order. Unigrams have history 0, so a unigram's index is its word id.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 BOS, EOS, UNK = "<s>", "</s>", "<unk>"
 MARKERS = (UNK, BOS, EOS)
+OOV = "<oov>"  # the class of unknown words that no other class, such as <oov:name>, takes
+OTHER = "other"  # its name
 LOG_ZERO = -99 * math.log(10)  # what ARPA files give to an event that cannot happen
+
+
+Units = Literal["syllables", "morae", "phones", "flat"]
+
+
+class Example(NamedTuple):
+    """A rare word, for the sub-word model of its OOV class to learn from."""
+
+    word: str
+    kind: str
+    weight: float
+
+
+def class_token(name: str) -> str:
+    return OOV if name == OTHER else f"<oov:{name}>"
+
+
+def class_name(word: str) -> str | None:
+    """The OOV class that `word` is the token of, if any."""
+    if word == OOV:
+        return OTHER
+    return word[5:-1] if word.startswith("<oov:") and word.endswith(">") else None
 
 
 def pack(histories: np.ndarray, words: np.ndarray) -> np.ndarray:
@@ -55,6 +80,8 @@ class NgramModel:
 
     words: Sequence[str]
     tables: Sequence[NgramTable]
+    examples: Sequence[Example] = ()  # with OOV classes: their lower layer, until it is pronounced
+    units: Units = "syllables"
 
     @property
     def order(self) -> int:

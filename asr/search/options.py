@@ -26,5 +26,6 @@ class SearchOptions:
         for name, value in positive.items():
             if not 1e-3 <= value <= 1e9:
                 raise InputError(f"{name} must lie between 0.001 and 1e9, not {value}")
-        if not math.isfinite(self.weights.word_cost):
-            raise InputError(f"word-cost must be a number, not {self.weights.word_cost}")
+        for name, value in (("word", self.weights.word_cost), ("oov", self.weights.oov_cost)):
+            if not math.isfinite(value):
+                raise InputError(f"{name}-cost must be a number, not {value}")

@@ -137,7 +137,7 @@ class Lexicon:
         from asr.text.spelling import SpellingModel
 
         listed = self.pronunciations.items()
-        return SpellingModel([(word, v.phones) for word, variants in listed for v in variants])
+        return SpellingModel.learn([(w, v.phones) for w, variants in listed for v in variants])
 
 
 def _read_entries(path: PathLike) -> Iterator[tuple[int, str, Pronunciation]]:

@@ -6,13 +6,15 @@ Words are read from their end, because endings decide more about the rest (stres
 
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-from asr.text.graphones import align_letters
+from asr.text.graphones import Graphone, align_letters
 
 ORDER = 8
 WIDTH = 24  # hypotheses kept after each letter: more is slower, with fewer search errors
@@ -31,30 +33,42 @@ class Ngrams(NamedTuple):
     backoff: np.ndarray  # float32[nodes]: the cost of going there
 
 
+@dataclass(frozen=True, eq=False)
 class SpellingModel:
-    """Learns from (word, phones) pairs; knows nothing of a language or a phone set."""
+    """Knows nothing of a language or a phone set."""
 
-    def __init__(self, entries: Sequence[tuple[str, tuple[str, ...]]]) -> None:
+    graphones: Sequence[Graphone]  # by token, sorted by letter
+    ngrams: Ngrams
+    # The n-gram cannot see that a word has one primary stress, so the search keeps a tally, and
+    # pays at the end for how rare that tally is in the lexicon.
+    tallies: np.ndarray  # int64[tokens, TALLIES]: the next tally
+    tally_costs: np.ndarray  # float64[TALLIES]
+
+    @classmethod
+    def learn(
+        cls, entries: Sequence[tuple[str, Sequence[str]]], order: int = ORDER
+    ) -> "SpellingModel":
+        """From (word, phones) pairs."""
         spellings = [_letters(word) for word, _ in entries]
         graphones, tokens, starts = align_letters(spellings, [p[::-1] for _, p in entries])
-        self._runs = [run for _, run in graphones]
-        self._spans: dict[str, tuple[int, int]] = {}  # each letter's tokens
-        for token, (letter, _) in enumerate(graphones):
-            self._spans[letter] = self._spans.get(letter, (token, 0))[0], token + 1
-        self._ngrams = _estimate(tokens, starts, len(graphones))
-
-        # The n-gram cannot see that a word has one primary stress, so the search keeps a tally,
-        # and pays at the end for how rare that tally is in the lexicon.
-        stresses = np.array([sum(map(_is_stressed, run)) for run in self._runs])
-        self._tallies = np.array(
-            [
-                [min(max(tally, bool(run)) + stress, TALLIES - 1) for tally in range(TALLIES)]
-                for run, stress in zip(self._runs, stresses, strict=True)
-            ]
-        )
+        stresses = np.array([sum(map(_is_stressed, run)) for _, run in graphones])
+        tallies = [
+            [min(max(tally, bool(run)) + stress, TALLIES - 1) for tally in range(TALLIES)]
+            for (_, run), stress in zip(graphones, stresses, strict=True)
+        ]
         per_word = np.add.reduceat(stresses[tokens], starts[:-1])
         words = np.bincount(np.minimum(per_word, TALLIES - 2), minlength=TALLIES - 1) + 0.5
-        self._tally_costs = np.array([np.inf, *-np.log(words / words.sum())])
+        tally_costs = np.array([np.inf, *-np.log(words / words.sum())])
+        ngrams = _estimate(tokens, starts, len(graphones), order)
+        return cls(graphones, ngrams, np.array(tallies), tally_costs)
+
+    @cached_property
+    def _spans(self) -> dict[str, tuple[int, int]]:
+        """Each letter's tokens."""
+        spans: dict[str, tuple[int, int]] = {}
+        for token, (letter, _) in enumerate(self.graphones):
+            spans[letter] = spans.get(letter, (token, 0))[0], token + 1
+        return spans
 
     def pronounce(self, word: str) -> tuple[str, ...]:
         """The likeliest phones; none if a letter is unknown, or none of them ever sounds."""
@@ -62,8 +76,8 @@ class SpellingModel:
         if not letters or not self._spans.keys() >= set(letters):
             return ()
         spans = np.array([self._spans[letter] for letter in letters])
-        tokens = _search(self._ngrams, spans, self._tallies, self._tally_costs)
-        return tuple(phone for token in tokens.tolist() for phone in self._runs[token])[::-1]
+        tokens = _search(self.ngrams, spans, self.tallies, self.tally_costs)
+        return tuple(phone for token in tokens.tolist() for phone in self.graphones[token][1])[::-1]
 
 
 def _letters(word: str) -> str:
@@ -75,7 +89,7 @@ def _is_stressed(phone: str) -> bool:
     return any(mark in phone for mark in STRESS_MARKS)
 
 
-def _estimate(tokens: np.ndarray, starts: np.ndarray, edge: int) -> Ngrams:
+def _estimate(tokens: np.ndarray, starts: np.ndarray, edge: int, highest: int) -> Ngrams:
     """Interpolated modified Kneser-Ney. Token `edge` stands before and after every word."""
     lengths = np.diff(starts) + 2
     text = np.insert(tokens, np.repeat(starts, 2)[1:-1], edge)
@@ -85,14 +99,14 @@ def _estimate(tokens: np.ndarray, starts: np.ndarray, edge: int) -> Ngrams:
     ending = np.zeros(len(text), np.int64)
     columns = [np.zeros((4, 1), np.int32)]
     bounds = [1]
-    for order in range(1, ORDER + 1):
+    for order in range(1, highest + 1):
         at = np.flatnonzero(depth >= order - 1)
         keys = ending[at - 1] * (edge + 1) + text[at]
         keys, index, counts = np.unique(keys, return_inverse=True, return_counts=True)
         example = np.empty(len(keys), np.int64)
         example[index] = at
         # Only the longest n-grams and those that open a word keep their own counts.
-        whole = (order == ORDER) | ((depth[example] == order - 1) & (order > 1))
+        whole = (order == highest) | ((depth[example] == order - 1) & (order > 1))
         level = [*np.divmod(keys, edge + 1), ending[example], counts * whole]
         columns.append(np.array(level, np.int32))
         ending[at] = bounds[-1] + index

@@ -12,8 +12,9 @@ import torch
 from numba import njit
 
 from asr.acoustic.mixtures import expand
-from asr.acoustic.topology import POSITIONS, STATES, phone_groups, split_mark
+from asr.acoustic.topology import POSITIONS, STATES, phone_groups
 from asr.acoustic.tree import LEFT, PHONE, POSITION, RIGHT, Tree
+from asr.text.syllables import split_mark
 from asr.train.em import VARIANCE_FLOOR
 
 STATE = 4  # a row of `ContextStatistics.contexts` is a tree context, then the state

@@ -53,12 +53,22 @@ class Stage(Section):
     hours: PositiveFloat | None = None  # train on about this much, spread over the corpus
 
 
+class Oov(Section):
+    """As the options of `asr lm build`."""
+
+    classes: Paths = []
+    units: Literal["syllables", "morae", "phones", "flat"] = "syllables"
+    nouns: str | None = None
+    noun_share: float | None = Field(default=None, ge=0, le=1)
+
+
 class LanguageModel(Section):
     text: Paths = []  # without `text` or `arpa`, the training transcripts
     arpa: str | None = None
     order: int = Field(default=2, gt=0, le=8)
     vocabulary_size: PositiveInt | None = 80000
     min_counts: list[PositiveInt] | None = None  # see `cutoffs`
+    oov: Oov | None = None  # makes the model hierarchical
 
     @property
     def cutoffs(self) -> list[int]:
@@ -69,6 +79,8 @@ class LanguageModel(Section):
     def one_source(self) -> "LanguageModel":
         if self.text and self.arpa:
             raise ValueError("give `text` or `arpa`, not both")
+        if self.oov and self.arpa:
+            raise ValueError("`oov` needs text; `asr lm build --oov` makes an ARPA file with it")
         return self
 
 

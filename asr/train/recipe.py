@@ -20,9 +20,9 @@ from asr.batch.decoding import decode_corpus
 from asr.corpora import Utterance, corpus_digest, prepare_corpus, read_utterances
 from asr.errors import InputError, Skipped
 from asr.files import PathLike, digest, file_digest, read_json, remove, write_json, write_text
-from asr.graph.building import build_graph_from_files
-from asr.graph.folder import ModelFolder
+from asr.graph.building import build_graph
 from asr.lattice import Weights
+from asr.models import TrainedModel
 from asr.output.scores import score_record, score_table
 from asr.recognizer import Recognizer
 from asr.scoring import score
@@ -36,7 +36,7 @@ from asr.train.config import TrainingConfig
 from asr.train.shards import TrainingSet, write_shards
 from asr.train.stages import Stages
 from asr.train.triphones import Trainer
-from asr.train.tuning import tune_weights
+from asr.train.tuning import choose_detector, tune_weights
 
 logger = logging.getLogger(__name__)
 
@@ -64,8 +64,8 @@ class Recipe:
     skipped: defaultdict[str, Skipped] = field(default_factory=lambda: defaultdict(Skipped))
 
     @property
-    def files(self) -> ModelFolder:
-        return ModelFolder(self.out)
+    def files(self) -> TrainedModel:
+        return TrainedModel(self.out)
 
     @property
     def work(self) -> Path:
@@ -89,12 +89,13 @@ class Recipe:
         save = partial(self.save_lexicon, stages.result(files.lexicon))
         lexicon = stages.draft("Lexicon", given, files.lexicon, save)
         inputs: list[Any] = [texts or sources[train], text.model_dump(exclude={"text", "arpa"})]
+        inputs.append(text.oov and text.oov.nouns and file_digest(text.oov.nouns))
         arpa = stages.draft("Language model", inputs, files.language_model, self.estimate)
         inputs = [sources[train], given, config.features.model_dump()]
         keys = (digest(inputs), digest(inputs, [stage.model_dump() for stage in config.stages]))
         acoustic = stages.draft("Acoustic model", keys, files.acoustic, partial(self.train, *keys))
         model = [file_digest(path) for path in (acoustic / MANIFEST, lexicon, arpa)]
-        stages.draft("Graph", model, files.graph, partial(build_graph, acoustic, lexicon, arpa))
+        stages.draft("Graph", model, files.graph, partial(save_graph, acoustic, lexicon, arpa))
         stages.publish()
 
         search = [model, config.decoding.model_dump()]
@@ -146,7 +147,11 @@ class Recipe:
             else:
                 spoken = self.utterances(self.config.corpora.train)()
                 sentences = (utterance.text.split() for utterance in spoken if utterance.text)
-            model = lm.estimate(sentences, text.order, text.vocabulary_size, None, text.cutoffs)
+            oov, size = text.oov, text.vocabulary_size
+            classes = None
+            if oov:
+                classes = lm.OovClasses.load(oov.nouns, oov.classes, oov.units, oov.noun_share)
+            model = lm.estimate(sentences, text.order, size, None, text.cutoffs, classes=classes)
         lm.write_arpa(model, path)
 
     def train(self, data_key: str, model_key: str, path: Path) -> dict[str, Any]:
@@ -183,10 +188,13 @@ class Recipe:
         return Settings(self.out, device=self.device, **self.config.decoding.model_dump())
 
     def tune(self, path: Path) -> None:
-        write_json(path, asdict(Weights()))
-        if dev := self.config.corpora.dev:
+        corpora = self.config.corpora
+        detector = choose_detector(self.utterances(corpora.train)(), self.config.features.rate)
+        write_json(path, {**asdict(Weights()), "detector": detector})
+        if corpora.dev:
             recognizer = Recognizer.from_settings(self.settings)
-            write_json(path, asdict(tune_weights(recognizer, self.utterances(dev), self.threads)))
+            weights = tune_weights(recognizer, self.utterances(corpora.dev), self.threads)
+            write_json(path, {**asdict(weights), "detector": detector})
 
     def test(self, source: str, folder: Path) -> dict[str, Any]:
         cluster, allow = Cluster(threads=self.threads), self.allow_commands
@@ -219,8 +227,11 @@ class Recipe:
         return "\n".join(lines)
 
 
-def build_graph(acoustic: Path, lexicon: Path, arpa: Path, path: Path) -> None:
-    build_graph_from_files(GmmModel.load(acoustic).topology, lexicon, arpa).save(path)
+def save_graph(acoustic: Path, lexicon: Path, arpa: Path, path: Path) -> None:
+    topology = GmmModel.load(acoustic).topology
+    sources = {"lexicon": file_digest(lexicon), "lm": file_digest(arpa)}
+    words = Lexicon.load(lexicon, topology.phones)
+    build_graph(topology, words, lm.read_arpa(arpa), sources).save(path)
 
 
 def set_names(sources: Sequence[str]) -> list[str]:

@@ -3,11 +3,15 @@
 import logging
 import math
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache
 from itertools import islice
 from operator import attrgetter
 
 import numpy as np
 
+from asr.audio.detection import make_detector
+from asr.audio.segmenting import find_speech
 from asr.batch.sharding import speaker_groups
 from asr.corpora import Utterance
 from asr.errors import InputError
@@ -19,7 +23,19 @@ from asr.scoring import score
 logger = logging.getLogger(__name__)
 LM_WEIGHTS = tuple(map(float, range(7, 21)))
 WORD_COSTS = (-1.0, -0.5, 0.0, 0.5, 1.0, 1.5, 2.0)
+TRIALS = 100
 MAX_SECONDS = 3600.0  # of speech, spread over the set
+
+
+def choose_detector(utterances: Iterable[Utterance], rate: int) -> str:
+    """The neural detector, unless it misses this corpus's speech, as on a very unusual channel."""
+    heard = []
+    for utterance in islice((own for own in utterances if own.text), TRIALS):
+        with suppress(InputError):
+            detector = make_detector("neural", rate)
+            stretches = find_speech(utterance.stream(rate), rate, rate // 100, detector)
+            heard.append(any(stretch.samples is not None for stretch in stretches))
+    return "neural" if sum(heard) >= 0.98 * len(heard) else "level"
 
 
 def tune_weights(
@@ -33,16 +49,18 @@ def tune_weights(
     stride = max(1, math.floor(seconds / MAX_SECONDS))
     chosen = list(islice((u for u in utterances() if u.text), 0, None, stride))
     groups = enumerate(speaker_groups(sorted(chosen, key=attrgetter("speaker"))))
-    requests = (Request(own.load, number, own) for number, group in groups for own in group)
+    requests = (Request(own.stream, number, own) for number, group in groups for own in group)
     grid = [Weights(lm_weight, word_cost) for lm_weight in LM_WEIGHTS for word_cost in WORD_COSTS]
     references: dict[str, list[str]] = {}
     hypotheses: list[dict[str, list[str]]] = [{} for _ in grid]
+
+    spell = cache(recognizer.engine.graph.spell)
 
     def try_weights(request: Request) -> None:
         if request.transcript:
             references[request.tag.id] = request.tag.text.split()
             for weights, paths in zip(grid, hypotheses, strict=True):
-                best = request.transcript.lattice.best_words(weights)
+                best = request.transcript.lattice.best_words(weights, spell)
                 paths[request.tag.id] = [word.text for word in best]
 
     for _ in track(

@@ -10,7 +10,7 @@ from asr.text.spelling import SpellingModel, _successors
 
 
 def model_of(text):
-    return SpellingModel([(w, tuple(p)) for w, *p in map(str.split, text.split(","))])
+    return SpellingModel.learn([(w, tuple(p)) for w, *p in map(str.split, text.split(","))])
 
 
 TEN = (
@@ -66,7 +66,7 @@ def test_the_rules_of_another_language_are_learnt():
 
     generator = random.Random(0)
     words = list(dict.fromkeys("".join(generator.choices(list(sounds), k=6)) for _ in range(600)))
-    model = SpellingModel([(word, say(word)) for word in words[50:]])
+    model = SpellingModel.learn([(word, say(word)) for word in words[50:]])
     assert [model.pronounce(word) for word in words[:50]] == [say(word) for word in words[:50]]
 
 

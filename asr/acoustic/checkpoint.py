@@ -1,0 +1,119 @@
+"""A pretrained CTC model's folder as transformers saves it, read without importing transformers."""
+
+import math
+import unicodedata
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from asr.acoustic.tokens import TokenTopology
+from asr.errors import InputError
+from asr.files import read_json
+from asr.text.lexicon import PLAIN_LETTERS, Lexicon, Pronunciation
+from asr.text.normalise import TITLES
+
+FILES = ["*.json", "*.safetensors"]  # all that is ever read; none of it can run code
+MEL, WAVEFORM = "ParakeetFeatureExtractor", "Wav2Vec2FeatureExtractor"
+
+
+def is_whole(folder: Path) -> bool:
+    """False where a download was cut short."""
+    index = folder / "model.safetensors.index.json"
+    weights = read_json(index)["weight_map"].values() if index.exists() else ["model.safetensors"]
+    needed = ["config.json", "preprocessor_config.json", *weights]
+    has_tokens = (folder / "tokenizer.json").exists() or (folder / "vocab.json").exists()
+    return has_tokens and all((folder / name).exists() for name in needed)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    folder: Path
+
+    def __post_init__(self) -> None:
+        if not is_whole(self.folder):
+            raise InputError(
+                f"{self.folder}: a pretrained model needs config.json, preprocessor_config.json, "
+                "model.safetensors, and tokenizer.json or vocab.json"
+            )
+        architectures = self.config.get("architectures") or ["unnamed"]
+        if not architectures[0].endswith("ForCTC") or self.front_end not in (MEL, WAVEFORM):
+            raise InputError(
+                f"{self.folder}: {architectures[0]} is not a CTC model of the Parakeet or "
+                "wav2vec2 families"
+            )
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        return read_json(self.folder / "config.json")
+
+    @cached_property
+    def features(self) -> dict[str, Any]:
+        return read_json(self.folder / "preprocessor_config.json")
+
+    @property
+    def front_end(self) -> str:
+        return self.features.get("feature_extractor_type", WAVEFORM)
+
+    @property
+    def rate(self) -> int:
+        return self.features["sampling_rate"]
+
+    @property
+    def step(self) -> int:
+        """Samples from one frame to the next."""
+        if self.front_end == MEL:
+            return self.features["hop_length"] * self.config["encoder_config"]["subsampling_factor"]
+        return math.prod(self.config["conv_stride"])
+
+    @property
+    def stamp(self) -> list[tuple[str, int, int]]:
+        """Changes when a file does. Hashing gigabytes at every start would take too long."""
+        files = sorted(path for pattern in FILES for path in self.folder.glob(pattern))
+        return [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+
+    @cached_property
+    def topology(self) -> TokenTopology:
+        if self.front_end == MEL:
+            ids = read_json(self.folder / "tokenizer.json")["model"]["vocab"]
+        else:
+            ids = read_json(self.folder / "vocab.json")
+        if not isinstance(ids, dict) or not all(isinstance(n, int) for n in ids.values()):
+            raise InputError(f"{self.folder}: its vocabulary is not one table of tokens")
+        tokens = {number: token for token, number in ids.items()}
+        names = tuple(tokens.get(number, "") for number in range(self.config["vocab_size"]))
+        return TokenTopology(names, self.config["pad_token_id"])
+
+    def lexicon(self) -> "TokenLexicon":
+        if self.front_end != MEL:
+            return TokenLexicon(self.topology)
+        from tokenizers import Tokenizer
+
+        return TokenLexicon(self.topology, Tokenizer.from_file(str(self.folder / "tokenizer.json")))
+
+
+class TokenLexicon(Lexicon):
+    """It lists nothing: any word sounds as the model's tokenizer writes it, or letter by letter."""
+
+    def __init__(self, topology: TokenTopology, tokenizer: Any = None) -> None:
+        super().__init__({})
+        self.topology, self.tokenizer = topology, tokenizer
+        self.upper = not any(map(str.islower, topology.spoken))
+
+    def _guess(self, word: str) -> tuple[Pronunciation, ...]:
+        forms = [word, *(short for short, full in TITLES.items() if full == word)]
+        found = (self._tokens(form) or self._tokens(without_accents(form)) for form in forms)
+        return tuple(Pronunciation(tokens) for tokens in found if tokens)
+
+    def _tokens(self, word: str) -> tuple[str, ...]:
+        word = word.upper() if self.upper else word
+        if self.tokenizer:
+            tokens = self.tokenizer.encode(word, add_special_tokens=False).tokens
+        else:
+            tokens = [*word, self.topology.delimiter]
+        return tuple(tokens) if word and self.topology.phone_ids.keys() >= {*tokens} else ()
+
+
+def without_accents(word: str) -> str:
+    letters = unicodedata.normalize("NFD", word)
+    return "".join(PLAIN_LETTERS.get(c, c) for c in letters if not unicodedata.combining(c))

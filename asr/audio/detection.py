@@ -1,0 +1,57 @@
+"""Telling speech from all else, with the Silero network or by the level alone."""
+
+from collections.abc import Callable
+from functools import cache
+from importlib.metadata import distribution
+from typing import Any
+
+import numpy as np
+
+from asr.errors import InputError
+
+# Takes a recording's blocks in turn, and gives the probability of speech for each `step` samples.
+Detector = Callable[[np.ndarray, int], np.ndarray]
+RATE, CHUNK, CONTEXT = 16000, 512, 64  # the network's
+LEVEL = 0.3  # where the loud samples of a block are brought to, since the network minds the level
+MOST_GAIN = 30.0  # of a block over the loudest before it, so that faint crosstalk stays faint
+
+
+def make_detector(name: str, rate: int) -> Detector:
+    """One for each recording. "level" passes all on to the test for steady sounds."""
+    if name == "neural":
+        return NeuralDetector(rate)
+    if name == "level":
+        return lambda block, step: np.ones(len(block) // step, np.float32)
+    raise InputError(f'detector "{name}" is not one of neural and level')
+
+
+@cache
+def network() -> Any:
+    """The package's own loader would import torch."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    path = distribution("silero-vad").locate_file("silero_vad/data/silero_vad_16k_sequence.onnx")
+    return onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
+
+
+class NeuralDetector:
+    def __init__(self, rate: int) -> None:
+        self.rate, self.loudest = rate, 1e-12
+
+    def __call__(self, block: np.ndarray, step: int) -> np.ndarray:
+        centres = (np.arange(len(block) // step) + 0.5) * step / self.rate
+        if self.rate != RATE:
+            import soxr
+
+            block = soxr.resample(block, self.rate, RATE)
+        block = block - block.mean()
+        loud = float(np.quantile(np.abs(block[::7]), 0.999))
+        self.loudest = max(self.loudest, loud)
+        block = (block * np.float32(LEVEL / max(loud, self.loudest / MOST_GAIN))).clip(-1, 1)
+        padded = np.pad(block, (CONTEXT, -len(block) % CHUNK))
+        chunks = np.lib.stride_tricks.sliding_window_view(padded, CONTEXT + CHUNK)[::CHUNK].copy()
+        state = np.zeros((1, 1, 128), np.float32)
+        probabilities = network().run(None, {"input": chunks, "h": state, "c": state})[0]
+        return np.interp(centres, (np.arange(len(chunks)) + 0.5) * CHUNK / RATE, probabilities)

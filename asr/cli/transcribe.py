@@ -1,0 +1,151 @@
+"""`asr transcribe`: the words of audio and video files."""
+
+import logging
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from enum import Enum
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from asr.cli import options
+from asr.errors import InputError
+from asr.files import write_text
+from asr.progress import bar
+
+if TYPE_CHECKING:
+    from asr.audio.containers import Raw
+    from asr.output.transcripts import Transcript
+
+logger = logging.getLogger(__name__)
+
+
+class Format(str, Enum):
+    text = "text"
+    json = "json"
+    ctm = "ctm"
+    srt = "srt"
+    vtt = "vtt"
+
+
+class Channels(str, Enum):
+    mix = "mix"
+    apart = "apart"
+
+
+def transcribe(
+    context: typer.Context,
+    audio: Annotated[list[Path], typer.Argument(metavar="AUDIO...", help="Audio or video files.")],
+    form: Annotated[
+        Format,
+        typer.Option("--format", case_sensitive=False, help="json has word times and statuses."),
+    ] = Format.text,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write a new file here for each recording.")
+    ] = None,
+    channels: Annotated[
+        Channels, typer.Option(help="apart: each on its own, then merged by time.")
+    ] = Channels.mix,
+    mark_oovs: Annotated[
+        bool, typer.Option("--mark-oovs", help="In text, put an unknown word's units after it.")
+    ] = False,
+    raw: Annotated[
+        str | None,
+        typer.Option(metavar="CODING:RATE", help="For files with no header, as in s16le:16000."),
+    ] = None,
+    model: options.Model = None,
+    graph: options.Graph = None,
+    lm: options.Lm = None,
+    text: options.Text = None,
+    engine: options.Engine = options.EngineName.auto,
+    device: options.Device = "cpu",
+    precision: options.Precision = "auto",
+    detector: options.Detector = None,
+    beam: options.Beam = None,
+    max_active: options.MaxActive = None,
+    lm_weight: options.LmWeight = None,
+    word_cost: options.WordCost = None,
+    oov_cost: options.OovCost = None,
+    threads: options.Threads = None,
+) -> None:
+    """Print the words of recordings. With several, each line starts with the file's id."""
+    from asr.audio.containers import Raw
+    from asr.recognizer import Recognizer, requests_for, result_of
+
+    settings, layout = options.settings_of(context), Raw.parse(raw) if raw else None
+    names = ids_of(audio)
+    targets = (
+        [out / f"{name.replace('/', '_')}.{form.value.replace('text', 'txt')}" for name in names]
+        if out
+        else []
+    )
+    for target in filter(Path.exists, targets):
+        raise InputError(f"{target}: would be overwritten; move it, or name another folder")
+    if form in (Format.srt, Format.vtt) and len(audio) > 1 and not out:
+        raise InputError(f"--format {form.value} with several files needs --out DIR")
+    if not any(map(Path.exists, audio)):  # before a model is fetched for nothing
+        raise InputError(f"{audio[0]}: No such file or directory")
+    apart, failures = channels is Channels.apart, 0
+    recognizer = Recognizer.from_settings(settings, threads)
+    requests = [requests_for(path, None, apart, layout) for path in audio]
+    with bar("Transcribing", lambda: sum(stated_seconds(audio, layout, apart))) as advance:
+        done = recognizer.transcribe_all(
+            (r for own in requests for r in own), threads, None, advance
+        )
+        for number, (path, name) in enumerate(zip(audio, names, strict=True)):
+            own = list(islice(done, len(requests[number])))
+            requests[number].clear()  # or every lattice would be kept to the end
+            try:
+                result = result_of(own)
+            except InputError as error:
+                logger.error("asr: %s: %s", path, str(error).removeprefix(f"{path}: "))
+                failures += 1
+                continue
+            lines = lines_of(result, form, name, len(audio) > 1 and not out, mark_oovs)
+            content = "".join(f"{line}\n" for line in lines)
+            if out:
+                write_text(targets[number], content)
+            else:
+                sys.stdout.write(content)
+                sys.stdout.flush()
+            if result.damage:
+                logger.warning("asr: %s; what could be read is transcribed", result.damage)
+                failures += 1
+    if failures and len(audio) > 1:
+        logger.error("asr: %d of %d files were skipped or damaged", failures, len(audio))
+    raise typer.Exit(bool(failures))
+
+
+def ids_of(audio: list[Path]) -> list[str]:
+    """Each file's stem, or its path where two stems are the same."""
+    stems = Counter(path.stem.lower() for path in set(audio))
+    return [path.stem if stems[path.stem.lower()] == 1 else path.as_posix() for path in audio]
+
+
+def stated_seconds(audio: list[Path], raw: "Raw | None", apart: bool) -> Iterator[float]:
+    from asr.audio.containers import open_sound
+
+    for path in filter(Path.is_file, audio):
+        with suppress(InputError), open_sound(path, raw) as sound:
+            yield (sound.seconds or 0) * (sound.channels if apart else 1)
+
+
+def lines_of(
+    result: "Transcript", form: Format, name: str, named: bool, marked: bool
+) -> Iterable[str]:
+    from asr.output import subtitles, transcripts
+
+    key = "_".join(name.split())
+    if form is Format.text:
+        text = transcripts.text_of(result.words, marked)
+        return [transcripts.kaldi_line(key, text) if named else text]
+    if form is Format.json:
+        return [transcripts.json_line(name, result)]
+    if form is Format.ctm:
+        by_channel = sorted(result.words, key=lambda word: word.channel or 0)  # as sclite wants
+        return transcripts.ctm_lines(key, 0, 0.0, by_channel)
+    return (subtitles.srt_lines if form is Format.srt else subtitles.vtt_lines)(result.words)

@@ -1,0 +1,48 @@
+"""Sums over a back-off model's histories, and making each history sum to 1 again."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from asr.lm.ngram import BOS, NgramModel, NgramTable, unpack
+
+
+def expectations(model: NgramModel, weights: np.ndarray) -> list[np.ndarray]:
+    """Σ weights[w] p(w | h) for every history. Item k has those of k words, in their table's order.
+
+    Only the listed words differ from backoff(h) p(w | h[1:]), so the sum costs one pass.
+    """
+    sums = [np.array([weights @ np.exp(model.tables[0].log_probs.astype(np.float64))])]
+    for order in range(2, model.order + 1):
+        table, backoffs = model.tables[order - 1], np.exp(model.tables[order - 2].log_backoffs)
+        chosen = np.flatnonzero(weights[unpack(table.keys)[1]])
+        histories, words = unpack(table.keys[chosen])
+        lower = np.exp(model.log_probs(model.ngrams(order, chosen)[:, 1:]))
+        excess = np.exp(table.log_probs[chosen]) - backoffs[histories] * lower
+        listed = np.bincount(histories, weights[words] * excess, len(backoffs))
+        sums.append(listed + backoffs * of_shortened(model, sums, order - 1))
+    return sums
+
+
+def of_shortened(model: NgramModel, sums: list[np.ndarray], order: int) -> np.ndarray:
+    """For each n-gram of `order` as a history h, the item of `sums` that h[1:] backs off to."""
+    ngrams = model.ngrams(order)
+    values = np.full(len(ngrams), sums[0][0])
+    for length in range(1, order):
+        found = model.find(ngrams[:, -length:])
+        values[found >= 0] = sums[length][found[found >= 0]]
+    return values
+
+
+def renormalised(model: NgramModel) -> NgramModel:
+    """p'(w | h) = p(w | h) / Z(h), and so backoff'(h) = backoff(h) Z(h[1:]) / Z(h)."""
+    predicted = np.array([word != BOS for word in model.words], float)
+    log_totals = [np.log(totals) for totals in expectations(model, predicted)]
+    tables = []
+    for order, table in enumerate(model.tables, 1):
+        log_probs = np.minimum(table.log_probs - log_totals[order - 1][unpack(table.keys)[0]], 0)
+        log_backoffs = table.log_backoffs
+        if order < model.order:
+            log_backoffs = log_backoffs + of_shortened(model, log_totals, order) - log_totals[order]
+        tables.append(NgramTable(table.keys, log_probs.astype("f4"), log_backoffs.astype("f4")))
+    return replace(model, tables=tables)

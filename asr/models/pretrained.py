@@ -1,0 +1,102 @@
+"""A pretrained CTC model, which needs no training and brings no graph."""
+
+import logging
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from asr.acoustic.checkpoint import MEL, Checkpoint
+from asr.acoustic.ctc import CtcModel, onnx_encoder
+from asr.acoustic.tokens import TokenTopology
+from asr.errors import InputError
+from asr.files import PathLike
+from asr.models.cache import cached
+from asr.text.lexicon import Lexicon
+from asr.threads import core_count
+
+logger = logging.getLogger(__name__)
+EXPORT_VERSION = 1  # raise it when the export would come out otherwise
+# Tuned on LibriSpeech's dev sets. Beams are on the language model's scale, so a low weight needs
+# wide ones.
+TOKEN_DEFAULTS = {
+    "lm_weight": 0.1,
+    "word_cost": 0.0,
+    "oov_cost": 0.0,
+    "beam": 80.0,
+    "lattice_beam": 40.0,
+}
+LETTER_DEFAULTS = {
+    "lm_weight": 0.7,
+    "word_cost": 0.0,
+    "oov_cost": 0.0,
+    "beam": 25.0,
+    "lattice_beam": 10.0,
+}
+
+
+@dataclass(frozen=True)
+class PretrainedModel:
+    checkpoint: Checkpoint
+
+    @classmethod
+    def open(cls, folder: Path) -> "PretrainedModel":
+        return cls(Checkpoint(folder))
+
+    @property
+    def identity(self) -> Any:
+        return self.checkpoint.stamp
+
+    @property
+    def topology(self) -> TokenTopology:
+        return self.checkpoint.topology
+
+    def load(self, device: str, precision: str = "auto", threads: int | None = None) -> CtcModel:
+        """8 bits with ONNX Runtime on a CPU, or float32 with torch anywhere."""
+        if precision == "int8" and device != "cpu":
+            raise InputError("precision int8 is for the CPU; a GPU takes float32")
+        if precision == "float32" or device != "cpu":
+            from asr.acoustic.encoder import Encoder
+
+            return CtcModel(self.checkpoint, Encoder(self.checkpoint).to(device).run)
+        folder = cached("encoder", [EXPORT_VERSION, self.identity], self.export)
+        return CtcModel(
+            self.checkpoint, onnx_encoder(folder / "encoder.onnx", threads or core_count())
+        )
+
+    def export(self, folder: Path) -> None:
+        logger.info("Quantising the encoder, once; it takes about a minute")
+        folder.mkdir()
+        source = self.checkpoint.folder
+        command: list[PathLike] = [
+            sys.executable,
+            "-m",
+            "asr.acoustic.export",
+            source,
+            folder / "encoder.onnx",
+        ]
+        # Without the threshold, glibc keeps a gigabyte of the temporaries.
+        environment = {**os.environ, "MALLOC_MMAP_THRESHOLD_": "131072"}
+        done = subprocess.run(
+            command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
+        )
+        if done.returncode:
+            cause = done.stderr.strip().rpartition("\n")[2]
+            if done.returncode < 0:
+                cause = "it was killed, perhaps for want of memory"
+            raise InputError(
+                f"{source}: quantising failed ({cause}); --precision float32 does without it"
+            )
+
+    def load_lexicon(self, other: PathLike | None = None) -> Lexicon:
+        if other:
+            raise InputError(
+                f"{other}: a pretrained model spells words itself, and takes no lexicon"
+            )
+        return self.checkpoint.lexicon()
+
+    def defaults(self) -> dict[str, Any]:
+        costs = TOKEN_DEFAULTS if self.checkpoint.front_end == MEL else LETTER_DEFAULTS
+        return {**costs, "max_active": 1000, "detector": "neural"}

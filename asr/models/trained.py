@@ -1,0 +1,87 @@
+"""The folder that `asr train` writes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from asr.acoustic.topology import Topology
+from asr.errors import InputError
+from asr.files import PathLike, file_digest, read_json
+from asr.graph.decoding import DecodingGraph
+from asr.store import MANIFEST
+from asr.text.lexicon import Lexicon
+
+if TYPE_CHECKING:
+    from asr.acoustic.gmm import GmmModel
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    root: Path
+
+    @classmethod
+    def open(cls, folder: PathLike) -> "TrainedModel":
+        model = cls(Path(folder))
+        if not model.acoustic.is_dir():
+            cause = "it has no acoustic/" if model.root.is_dir() else "no such folder"
+            raise InputError(f"{folder}: not a model ({cause}); `asr train` makes one")
+        return model
+
+    @property
+    def acoustic(self) -> Path:
+        return self.root / "acoustic"
+
+    @property
+    def lexicon(self) -> Path:
+        return self.root / "lexicon.txt"
+
+    @property
+    def language_model(self) -> Path:
+        return self.root / "lm.arpa.gz"
+
+    @property
+    def graph(self) -> Path:
+        return self.root / "graph"
+
+    @property
+    def weights(self) -> Path:
+        return self.root / "weights.json"
+
+    @property
+    def identity(self) -> Any:
+        """Changes with the acoustic model. Its manifest holds its arrays' checksums."""
+        return read_json(self.acoustic / MANIFEST)
+
+    @cached_property
+    def topology(self) -> Topology:
+        return self.load("cpu").topology
+
+    def load(self, device: str, precision: str = "auto", threads: int | None = None) -> "GmmModel":
+        from asr.acoustic.gmm import GmmModel
+
+        return GmmModel.load(self.acoustic).to(device)
+
+    def load_lexicon(self, other: PathLike | None = None) -> Lexicon:
+        return Lexicon.load(other or self.lexicon, self.topology.phones)
+
+    def defaults(self) -> dict[str, Any]:
+        """The options that were chosen for the model, by their names in `Settings`."""
+        stored = read_json(self.weights)
+        try:
+            costs = {name: float(stored[name]) for name in ("lm_weight", "word_cost")}
+            costs["oov_cost"] = float(stored.get("oov_cost", 0))
+        except (KeyError, TypeError, ValueError):
+            raise InputError(
+                f"{self.weights}: expected the numbers lm_weight and word_cost"
+            ) from None
+        return costs | {"detector": stored.get("detector", "level")}
+
+    def check_graph(self, graph: DecodingGraph) -> None:
+        """Refuse the model's own graph if it is older than what it was built from."""
+        for name, path in (("lexicon", self.lexicon), ("lm", self.language_model)):
+            if path.exists() and file_digest(path) != graph.sources.get(name):
+                raise InputError(
+                    f"{self.graph}: {path} has changed since it was built; rebuild it with "
+                    f"`asr graph build --model {self.root}`"
+                )
