@@ -36,9 +36,8 @@ def test_integers_at_another_rate_give_the_same_words(recognizer):
     ("samples", "rate", "message"),
     [
         (np.zeros(800), None, "give their rate"),
-        (np.zeros((800, 2)), 16000, "one channel"),
+        (np.zeros((800, 2, 2)), 16000, "channels of floats"),
         (np.zeros(0), 16000, "empty"),
-        (np.zeros(80), 16000, "too short"),
         (np.full(800, np.nan), 16000, "not finite"),
     ],
 )
@@ -83,6 +82,22 @@ def test_digital_silence_around_and_inside_speech_changes_no_word(recognizer):
     assert (result.text, result.partial) == ("sak isa ski sak isa ski", False)
 
 
+@pytest.mark.parametrize("gain", [1e-5, 1e6])
+def test_the_level_and_a_stray_nan_do_not_matter(recognizer, gain):
+    samples, _ = synthetic.speak(["sak", "isa", "ski"], np.random.RandomState(0))
+    samples[5000] = np.nan
+    assert recognizer.transcribe(samples * gain, synthetic.RATE).text == "sak isa ski"
+
+
+def test_channels_kept_apart_are_merged_by_time(recognizer):
+    random = np.random.RandomState(0)
+    turns = [synthetic.speak(w, random)[0] for w in (["sak", "isa"], ["ski", "uki"], ["kasu", "a"])]
+    sides = [np.outer(turn, np.eye(2)[number % 2]) for number, turn in enumerate(turns, 1)]
+    result = recognizer.transcribe(np.concatenate(sides), synthetic.RATE, channels="apart")
+    assert result.text == "sak isa ski uki kasu a" and len(result.lattices) == 2
+    assert [word.channel for word in result.words] == [2, 2, 1, 1, 2, 2]
+
+
 def test_a_click_in_padded_hiss_gives_no_words(recognizer):
     samples = np.pad(np.random.RandomState(0).randn(48000) / 900, 1700)
     samples[20000] = 0.9
@@ -105,5 +120,5 @@ def test_batches_as_on_a_gpu_give_the_same_words_even_when_memory_runs_out(recog
     monkeypatch.setattr(recognizer.engine, "search", search_two_at_most)
     requests = [Request(lambda rate, own=samples: [own], speaker="one") for samples in audio]
     done = list(replace(recognizer, batch_frames=10_000).transcribe_all(requests, threads=2))
-    assert "too short" in str(done.pop(2).error) and max(sizes) > 2
+    assert done.pop(2).transcript.text == "" and max(sizes) > 2
     assert [request.transcript.text.split() for request in done] == sentences

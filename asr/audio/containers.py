@@ -108,7 +108,13 @@ def is_cut_short(file: BinaryIO, head: bytes) -> bool:
     """WAV and Ogg, whose length FFmpeg takes from what is there. A piped WAV states a huge one."""
     size = file.seek(0, io.SEEK_END)
     if head[:4] == b"RIFF":
-        return size + 64 < int.from_bytes(head[4:], "little") < 0x7FFF0000
+        file.seek(12)
+        for _ in range(100):
+            chunk = file.read(8)
+            length = int.from_bytes(chunk[4:], "little")
+            if chunk[:4] in (b"data", b""):
+                return size - file.tell() + 64 < length < 0x7FFF0000
+            file.seek(length + length % 2, io.SEEK_CUR)
     if head[:4] == b"OggS":
         file.seek(max(0, size - 65536))
         page = file.read().rpartition(b"OggS")[2]

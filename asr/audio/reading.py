@@ -149,5 +149,6 @@ def mixed(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         centred = block - block.mean(axis=0, dtype=np.float64)
         products = centred.T @ centred
         powers = products.diagonal()
-        opposed = products[powers.argmax()] < OPPOSED * np.sqrt(powers * powers.max())
+        lead = np.argmax(powers >= powers.max() / 2)  # the same from block to block
+        opposed = products[lead] < OPPOSED * np.sqrt(powers * powers[lead])
         yield block @ (np.where(opposed, -1, 1) / len(powers)).astype(np.float32)

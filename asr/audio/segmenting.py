@@ -13,7 +13,7 @@ from asr.audio.levels import is_steady, runs_of
 # All in seconds.
 LONGEST = 30.0  # an encoder's and the search's memory grow with a piece's length
 SHORTEST = 8.0  # of the pieces that a longer stretch is cut into
-QUIET = 1.0  # the stretch whose power decides where to cut
+QUIET = 1.0  # a cut goes where this stretch, and the quarter in its middle, are quietest
 MARGIN = 0.4  # kept on each side of speech
 PAUSE = 1.2  # between two margins; a shorter one stays inside the piece
 BRIEFEST = 0.08  # of sure speech, without which a stretch is passed over
@@ -100,8 +100,9 @@ def plan_pieces(
         while stop - start > longest:
             first, last = start + shortest, min(start + longest, stop - shortest)
             powers = samples[first * step : last * step].reshape(-1, step).var(axis=1)
-            noise = np.convolve(powers * (speech[first:last] + 0.01), np.hanning(quiet), "valid")
-            pieces.append((start, first + quiet // 2 + int(noise.argmin())))
+            powers = powers * (speech[first:last] + 0.01) + 1e-30
+            near, far = (np.convolve(powers, np.hanning(n), "same") for n in (quiet // 4, quiet))
+            pieces.append((start, first + quiet // 2 + int((near * far)[quiet // 2 : -quiet // 2].argmin())))
             start = pieces[-1][1]
         pieces.append((start, stop))
     return pieces

@@ -67,6 +67,19 @@ def lay_out(network: Network) -> Layout:
     return Layout(rows, words, states, network.final_costs.astype(np.float32))
 
 
+def with_word_costs(layout: Layout, costs: np.ndarray) -> Layout:
+    """A copy in which each arc with a word label pays `costs[word]` more."""
+    rows, words = layout.rows.copy(), layout.words.copy()
+    changed = np.flatnonzero(np.append(costs != 0, False)[words])
+    rows["cost"][changed] += costs[words[changed]]
+    heads = np.unique(layout.states[layout.states.searchsorted(changed) - 1]).astype(np.int64)
+    counts = (rows["target"][heads] & COUNT_MASK).astype(np.int64)
+    places = np.arange(counts.sum()) + np.repeat(heads + 1 - counts.cumsum() + counts, counts)
+    cheapest_first = places[np.lexsort((rows["cost"][places], np.repeat(heads, counts)))]
+    rows[places], words[places] = rows[cheapest_first], words[cheapest_first]
+    return layout._replace(rows=rows, words=words)
+
+
 def describe_rows(layout: Layout, indices: np.ndarray, is_head: np.ndarray) -> np.ndarray:
     """ARC[indices] with the labels and costs of those rows. Source and target are left at 0."""
     rows, arcs = layout.rows[indices], np.zeros(len(indices), ARC)

@@ -52,7 +52,9 @@ def build_lattice(
     spellings = {}
     if graph.classes[used].any():
         found = find_spellings(states, costs, distances, limit + TOLERANCE, graph)
-        oovs = raw[(raw["word"] != PAUSE) & graph.classes[raw["word"]]]
+        is_oov = (raw["word"] != PAUSE) & graph.classes[raw["word"]]
+        arcs["other"][is_oov] -= weights.oov_cost  # the search paid it, and `Weights` adds it again
+        oovs = raw[is_oov]
         spans = np.stack([oovs["word"], frames[oovs["source"]], frames[oovs["target"]]], axis=1)
         numbers = {word: number for number, word in enumerate(used.tolist())}
         for word, first, end in np.unique(spans, axis=0).tolist():

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from asr.lm.counts import ALPHA, count_ngrams
+from asr.lm.counts import ALPHA, BOS_ID, count_ngrams
 from asr.lm.hierarchy import OovClasses, with_hierarchy
 from asr.lm.kneser_ney import kneser_ney
-from asr.lm.ngram import BOS, UNK, NgramModel
+from asr.lm.ngram import UNK, NgramModel
 
 
 def estimate(
@@ -39,7 +39,7 @@ def estimate(
     prior = None
     if background:
         least = min(background.values())
-        prior = np.array([background.get(word, least) * (word != BOS) for word in counts.words])
-        prior /= prior.sum()
+        prior = np.array([background.get(word, least) for word in counts.words])
+        prior /= prior.sum() - prior[BOS_ID]
     model = kneser_ney(counts, min_counts, prior)
     return with_hierarchy(model, counts, classes) if classes else model

@@ -96,23 +96,23 @@ class Report:
     @property
     def correct_rate(self) -> float:
         """H / N"""
-        return _percent(self.correct, self.words)
+        return percent(self.correct, self.words)
 
     @property
     def accuracy(self) -> float:
         """(H - I) / N"""
-        return _percent(self.correct - self.insertions, self.words)
+        return percent(self.correct - self.insertions, self.words)
 
     @property
     def wer(self) -> float:
         """(S + D + I) / N"""
-        return _percent(self.errors, self.words)
+        return percent(self.errors, self.words)
 
     @cached_property
     def utterance_accuracy(self) -> float:
         """The share of utterances with no error."""
         right = sum(not alignment.edits.strip("C") for alignment in self.alignments.values())
-        return _percent(right, self.utterances)
+        return percent(right, self.utterances)
 
     @cached_property
     def cer(self) -> float:
@@ -124,7 +124,7 @@ class Report:
             reference = fold(" ".join(alignment.reference))
             errors += distance(reference, fold(" ".join(alignment.hypothesis)))
             characters += len(reference)
-        return _percent(errors, characters)
+        return percent(errors, characters)
 
     @cached_property
     def by_speaker(self) -> dict[str, "Report"]:
@@ -169,7 +169,7 @@ class Report:
         return counts, np.array([len(edits) - edits.count("I") for edits in units])
 
 
-def _percent(count: int, total: int) -> float:
+def percent(count: int, total: int) -> float:
     return 100 * count / total if total else math.nan
 
 

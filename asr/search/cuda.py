@@ -37,7 +37,7 @@ class CudaEngine(NativeEngine):
             self.device = torch.device("cuda", torch.cuda.current_device())
         self.context = cuda.gpus[self.device.index or 0]
         with self.context:
-            self.layout = Layout(*map(self.upload, graph.layout))
+            self.uploaded = Layout(*map(self.upload, self.layout))
 
     def upload(self, array: np.ndarray) -> Any:
         content = torch.from_numpy(np.ascontiguousarray(array).reshape(-1).view(np.uint8))
@@ -85,7 +85,7 @@ class CudaEngine(NativeEngine):
         buffers[SLACK].zero_()
         results = torch.zeros(len(spans), COUNTERS, dtype=torch.int32, device=self.device)
         cuda_lanes.launch[len(spans), self.lanes, self.stream()](
-            self.layout,
+            self.uploaded,
             for_kernel(scores, scores.shape, np.dtype("f4")),
             for_kernel(top_scores, top_scores.shape, np.dtype("f4")),
             self.upload(spans),

@@ -10,6 +10,7 @@ import numpy as np
 from asr.acoustic.model import Scores
 from asr.errors import InputError
 from asr.graph.decoding import DecodingGraph
+from asr.graph.layout import with_word_costs
 from asr.lattice.building import build_lattice
 from asr.lattice.lattice import Lattice
 from asr.lattice.segments import StateLattice
@@ -29,7 +30,9 @@ class Engine(ABC):
     """`search` needs the device, and `lattice` only a core. Threads may share a CPU engine."""
 
     def __init__(self, graph: DecodingGraph, options: SearchOptions) -> None:
-        self.graph, self.options = graph, options
+        self.graph, self.options, self.layout = graph, options, graph.layout
+        if options.weights.oov_cost and graph.classes.any():
+            self.layout = with_word_costs(graph.layout, options.weights.oov_cost * graph.classes)
 
     def decode(self, scores: Scores) -> Lattice:
         return self.lattice(self.search([scores])[0])

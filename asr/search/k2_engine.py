@@ -39,7 +39,7 @@ class K2Engine(Engine):
         super().__init__(graph, options)
         self.k2, self.device = k2, device
         # In k2 every label takes a frame, so there can be no epsilons.
-        self.network = remove_epsilons(to_network(graph.layout))
+        self.network = remove_epsilons(to_network(self.layout))
         self.fsa = self.make_fsa(self.network.final_costs)
 
     @cached_property

@@ -35,7 +35,7 @@ class Kept(NamedTuple):
 class NativeEngine(Engine):
     def __init__(self, graph: DecodingGraph, options: SearchOptions) -> None:
         super().__init__(graph, options)
-        layout = graph.layout
+        layout = self.layout
         self.settings = kernel.Settings(
             np.float32(1 / options.weights.lm_weight),
             np.float32(options.beam),
@@ -59,7 +59,7 @@ class NativeEngine(Engine):
         if len(work.cutoffs) <= frames:
             work = allocate(room, frames)
         while True:
-            kernel.search(0, 1, self.graph.layout, log_probs, top_scores, self.settings, work)
+            kernel.search(0, 1, self.layout, log_probs, top_scores, self.settings, work)
             if not work.counters[FULL]:
                 break
             room = room.enlarged(work.counters[FULL], frames)
@@ -69,7 +69,7 @@ class NativeEngine(Engine):
         return kept if len(kept.links) else None
 
     def read_states(self, found: Kept) -> StateLattice:
-        return read_states(self.graph.layout, *found)
+        return read_states(self.layout, *found)
 
 
 def allocate(room: Room, frames: int) -> Workspace:

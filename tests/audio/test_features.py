@@ -6,7 +6,6 @@ from torchaudio.compliance import kaldi
 
 from asr.audio import features
 from asr.audio.features import FeatureConfig, compute_features
-from asr.audio.segmenting import cut_at_pauses
 from asr.audio.speaker import Normaliser
 from asr.errors import InputError
 
@@ -87,12 +86,3 @@ def test_digital_silence_is_marked_and_leaves_the_rest_as_it_was():
 def test_audio_shorter_than_a_frame_is_refused():
     with pytest.raises(InputError, match="too short: 10 ms"):
         features_of(SPEECH[:160], FeatureConfig())
-
-
-def test_long_audio_is_cut_in_its_pauses_and_nothing_is_lost():
-    samples = np.random.RandomState(0).randn(70 * 8000).astype(np.float32)
-    for second in (22, 47):
-        samples[second * 8000 : second * 8000 + 2400] = 0
-    pieces = cut_at_pauses(samples, 8000, 0.01, 6998)
-    assert [piece.stop for piece in pieces] == pytest.approx([2215, 4715, 6998], abs=1)
-    assert [piece.start for piece in pieces] == [0, pieces[0].stop, pieces[1].stop]

@@ -29,8 +29,47 @@ def test_transcribe_goes_on_past_a_bad_file_and_tells_equal_stems_apart(trained,
         (str(two), "kasu isa a"),
         ("zoë", "sak uki isa"),
     ]
-    assert list(objects[0]["words"][0]) == ["text", "start", "end"]
-    assert f"{bad}: unreadable audio" in result.stderr and "skipped 1 of 4" in result.stderr
+    assert list(objects[0]["words"][0]) == ["text", "start", "end", "status"]
+    assert (
+        f"{bad}: unreadable audio" in result.stderr and "1 of 4 files were skipped" in result.stderr
+    )
+
+
+def test_each_format_and_a_truncated_file(trained, asr, tmp_path):
+    audio = record(tmp_path / "my call.wav", ["kasu", "ski", "a", "isa"])
+    command = ("transcribe", audio, "--model", trained.model)
+    ctm = [line.split() for line in asr(*command, "--format", "ctm").stdout.splitlines()]
+    assert [row[:2] + row[4:] for row in ctm[:2]] == [["my_call", "1", w] for w in ("kasu", "ski")]
+    asr(*command, "--format", "SRT", "--out", tmp_path / "out")
+    assert (tmp_path / "out/my call.srt").read_text().splitlines()[::2] == ["1", "kasu ski a isa"]
+    assert (
+        "overwritten" in asr(*command, "--format", "srt", "--out", tmp_path / "out", code=1).stderr
+    )
+    audio.write_bytes(audio.read_bytes()[: 44 + 2 * round(16000 * float(ctm[3][2]) - 400)])
+    result = asr(*command, code=1)
+    assert result.stdout == "kasu ski a\n" and "my call.wav: truncated" in result.stderr
+
+
+def test_an_unknown_word_is_spelt_and_marked_with_a_hierarchical_model(trained, asr, tmp_path):
+    (tmp_path / "text").write_text("a ski isa\nsak a uki\nski a sak\nisa kasu ski\n" * 3)
+    (tmp_path / "words").write_text("a\nski\nisa\nsak\nuki\n")
+    (tmp_path / "nouns.csv").write_text("Word,Class\r\nKasu,Name\r\nuki,name\r\nsak,\r\n")
+    arpa, audio = tmp_path / "open.arpa", record(tmp_path / "x/x.wav", ["ski", "kasu", "isa", "a"])
+    asr(
+        *("lm", "build", tmp_path / "text", "-o", arpa, "--vocabulary", tmp_path / "words"),
+        *("--nouns", tmp_path / "nouns.csv", "--oov-classes", "name"),
+    )
+    options = ("--model", trained.model, "--lm", arpa)
+    words = json.loads(asr("transcribe", audio, *options, "--format", "json").stdout)["words"]
+    assert [word["status"] for word in words] == ["ok", "oov", "ok", "ok"]
+    assert [words[1][key] for key in ("text", "units", "oov_class")] == [
+        "kasu",
+        "K+A+S+U(OOV)",
+        "name",
+    ]
+    again = asr("decode", audio.parent, *options, "--out", tmp_path / "out")
+    assert "Building" not in again.stderr
+    assert (tmp_path / "out/oovs").read_text() == "x ski kasu[K+A+S+U(OOV)] isa a\n"
 
 
 def test_decode_then_score(trained, asr, tmp_path):
@@ -61,6 +100,6 @@ def test_help_imports_no_heavy_library_and_decoding_none_for_building():
 import sys, asr.cli.main
 print(*sorted({"numpy", "torch", "numba"} & set(sys.modules)), end="|")
 import asr.recognizer, asr.search.native
-print(*sorted({"k2", "lhotse", "soundfile", "kaldifst", "pydantic"} & set(sys.modules)), end="")
+print(*sorted({"k2", "lhotse", "av", "torch", "onnxruntime", "kaldifst", "pydantic"} & set(sys.modules)), end="")
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "|"

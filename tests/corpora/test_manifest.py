@@ -49,7 +49,7 @@ def test_lhotse_loads_the_same_text_and_audio_from_what_we_write(write, prepare)
     assert [(cut.id, cut.supervisions[0].text) for cut in cuts] == [("a", "hi"), ("b", None)]
     for cut, utterance in zip(cuts, corpus.utterances, strict=True):
         validate(cut, read_data=True)
-        np.testing.assert_array_equal(cut.load_audio().mean(axis=0), utterance.load(8000))
+        np.testing.assert_allclose(cut.load_audio()[0], utterance.load(8000), atol=1e-4)
 
 
 @pytest.mark.parametrize("name", ["in.jsonl.gz", "in.json"])

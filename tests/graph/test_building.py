@@ -10,10 +10,11 @@ from asr import lm
 from asr.acoustic.model import Scores
 from asr.errors import InputError
 from asr.graph import composition
-from asr.graph.building import PAUSE_PROBABILITY, build_graph, pronounce_vocabulary
+from asr.graph.building import build_graph, pronounce_vocabulary
 from asr.graph.decoding import DecodingGraph
 from asr.graph.layout import to_network
 from asr.graph.network import remove_epsilons
+from asr.graph.triphones import PAUSE_PROBABILITY
 from asr.lattice import Weights
 from asr.lattice.storage import encode_lattice
 from asr.search import SearchOptions, make_engine

@@ -42,7 +42,7 @@ def test_other_weights_choose_the_path_that_is_cheapest_under_them(weights):
 
 def test_joined_lattices_keep_their_words_costs_and_times():
     first, second = random_lattice(1), random_lattice(2, frames=9)
-    joined = join_lattices([first, second])
+    joined = join_lattices([first, second], [0, 6])
     later = [
         Word(w.text, round(w.start + 0.06, 3), round(w.end + 0.06, 3)) for w in second.best_words()
     ]

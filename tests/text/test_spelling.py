@@ -49,10 +49,10 @@ def test_alignment_gives_each_letter_its_phones():
 
 def test_every_history_has_probabilities_that_sum_to_one():
     model = model_of(TEN)
-    size = len(model._runs) + 1
+    size = len(model.graphones) + 1
     nodes, costs = np.empty(size, np.int64), np.empty(size)
-    for node in range(len(model._ngrams.token)):
-        _successors(model._ngrams, node, 0, size, np.inf, nodes, costs)
+    for node in range(len(model.ngrams.token)):
+        _successors(model.ngrams, node, 0, size, np.inf, nodes, costs)
         assert np.exp(-costs).sum() == pytest.approx(1, abs=1e-5)
 
 
