@@ -1,14 +1,11 @@
-#!/usr/bin/env python3
 """Train the default model and both papers' on LibriSpeech, and print their results."""
 
 import argparse
-import logging
-import sys
 from pathlib import Path
 
-from asr import InputError
 from asr.train.config import load_config
 from asr.train.recipe import run_recipe
+from recipes.experiment import run
 
 CONFIGS = Path(__file__).parents[1] / "configs"
 NAMES = ("default", "important-words", "hierarchical-oov")
@@ -21,7 +18,6 @@ def main() -> None:
     parser.add_argument("--text", required=True, help="text for the language model")
     parser.add_argument("--out", type=Path, default=Path("exp"))
     arguments = parser.parse_args()
-    logging.basicConfig(format="%(message)s", level=logging.INFO)
 
     prefix = f"{arguments.librispeech}/" if arguments.librispeech else "librispeech:"
     changes = [(f"corpora.{role}", prefix + part) for role, part in PARTS.items()]
@@ -32,7 +28,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except InputError as error:
-        sys.exit(f"read_speech: {error}")
+    run(main)

@@ -17,15 +17,12 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from asr.corpora import prepare_corpus, read_utterances
-from asr.errors import Skipped
+from asr.corpora import load_corpus
 
 
 def write_table(corpus: str, count: int, copies: int, path: Path) -> Path:
     """The first `count` utterances, `copies` times over, each copy with speakers of its own."""
-    manifest = path.with_suffix(".jsonl")
-    prepare_corpus(corpus, manifest, Skipped())
-    utterances = list(read_utterances(manifest))[:count]
+    utterances = load_corpus(corpus)[:count]
     with open(path, "w", newline="") as file:
         table = csv.writer(file)
         table.writerow(["audio", "id", "speaker", "start", "duration"])

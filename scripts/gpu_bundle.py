@@ -7,8 +7,6 @@ If --model does not exist yet, the default model is trained there from --train a
 import argparse
 import logging
 import sys
-import tempfile
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +14,7 @@ from bundle import write_bundle
 
 from asr import InputError, Recognizer
 from asr.batching import in_batches
-from asr.corpora import prepare_corpus, read_utterances
-from asr.errors import Skipped
+from asr.corpora import load_corpus
 from asr.train.config import load_config
 from asr.train.recipe import run_recipe
 
@@ -39,11 +36,8 @@ def main() -> None:
         changes = [("corpora.train", arguments.train), ("language_model.text", arguments.text)]
         run_recipe(load_config(None, changes), arguments.model)
     rate = Recognizer.load(arguments.model).model.rate
-    with tempfile.TemporaryDirectory() as folder:
-        manifest = Path(folder) / "cuts.jsonl"
-        prepare_corpus(arguments.speech, manifest, Skipped())
-        spread = islice(read_utterances(manifest), 0, None, STRIDE)
-        chosen = next(in_batches(spread, lambda utterance: utterance.duration, SECONDS), [])
+    spread = load_corpus(arguments.speech)[::STRIDE]
+    chosen = next(in_batches(spread, lambda utterance: utterance.duration, SECONDS), [])
     audio = [(utterance.load(rate) * 32767).astype(np.int16) for utterance in chosen]
     write_bundle(arguments.out, arguments.model, audio)
     print(

@@ -102,7 +102,9 @@ def plan_pieces(
             powers = samples[first * step : last * step].reshape(-1, step).var(axis=1)
             powers = powers * (speech[first:last] + 0.01) + 1e-30
             near, far = (np.convolve(powers, np.hanning(n), "same") for n in (quiet // 4, quiet))
-            pieces.append((start, first + quiet // 2 + int((near * far)[quiet // 2 : -quiet // 2].argmin())))
+            pieces.append(
+                (start, first + quiet // 2 + int((near * far)[quiet // 2 : -quiet // 2].argmin()))
+            )
             start = pieces[-1][1]
         pieces.append((start, stop))
     return pieces

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import os
+import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +12,14 @@ from asr.audio.reading import AUDIO_SUFFIXES
 from asr.corpora import librispeech, wuw
 from asr.corpora.folder import as_id, find_audio, list_audio
 from asr.corpora.kaldi import list_kaldi
-from asr.corpora.manifest import MANIFEST_NAME, as_cut, find_manifest, list_manifest, write_cuts
+from asr.corpora.manifest import (
+    MANIFEST_NAME,
+    as_cut,
+    find_manifest,
+    list_manifest,
+    read_utterances,
+    write_cuts,
+)
 from asr.corpora.storage import Record
 from asr.corpora.table import list_table
 from asr.corpora.utterance import Listed, Utterance
@@ -53,6 +61,14 @@ def prepare_corpus(
         raise InputError(f"{manifest}: would overwrite the corpus; write to another folder")
     write_cuts(Path(manifest), cuts())
     return lost
+
+
+def load_corpus(source: PathLike, allow_commands: bool = False) -> list[Utterance]:
+    """A corpus small enough to list in memory. What cannot be used is logged and left out."""
+    with tempfile.TemporaryDirectory() as folder:
+        manifest = Path(folder) / "cuts.jsonl"
+        prepare_corpus(source, manifest, Skipped(), allow_commands)
+        return list(read_utterances(manifest, allow_commands))
 
 
 def corpus_digest(source: PathLike) -> str:

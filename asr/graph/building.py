@@ -71,6 +71,7 @@ def learn_classes(
         own = sorted(own, key=lambda example: -example.weight)[:MOST_EXAMPLES]
         said = lexicon.pronounce(example.word for example in own)
         heard = [(said[word][0].phones, weight) for word, _, weight in own if word in said]
+        heard = [own for own in heard if topology.phone_ids.keys() >= set(own[0])]
         models[number] = estimate_subwords(heard, alphabet, units)
     return models
 

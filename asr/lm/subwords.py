@@ -2,17 +2,18 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
 from asr.lm.ngram import Units
-from asr.text.syllables import Phones, divide
+from asr.text.syllables import Phones, divide, split_mark
 
 LEAST_WORDS = 10  # a syllable in fewer words is spelt phone by phone
 SEQUENCE_WORDS = 200  # two pieces side by side in more words become one
 LEAST_PAIRS = 2  # a pair in fewer words is left to back-off, which keeps the graph small
+RARE_MARK = 0.015  # of all phones
 SMOOTHING = 3.0  # Witten-Bell's weight of each distinct follower
 
 
@@ -38,21 +39,21 @@ class SubwordModel:
 
 
 def estimate_subwords(
-    words: Sequence[tuple[Phones, float]], alphabet: Iterable[Piece], units: Units = "syllables"
+    words: Sequence[tuple[Phones, float]], alphabet: Sequence[Piece], units: Units = "syllables"
 ) -> SubwordModel:
     """Learn from weighted pronunciations. The `alphabet` of single phones can spell any word.
 
-    "flat" learns nothing, and gives a loop in which every phone is as likely as any other.
+    "flat" learns only how frequent each phone is, and gives a plain phone loop.
     """
-    words = () if units == "flat" else words
-    chains = choose_pieces([phones for phones, _ in words], units)
-    counts = dict.fromkeys(alphabet, 0.5)
+    usual = usual_phones([phones for phones, _ in words], alphabet)
+    chains = choose_pieces([tuple(map(usual.__getitem__, own)) for own, _ in words], units)
+    counts = {piece: 0.5 for piece in alphabet if piece.phones[0] in usual.values()}
     pairs: defaultdict[Piece, defaultdict[Piece, float]] = defaultdict(lambda: defaultdict(float))
     for chain, (_, count) in zip(chains, words, strict=True):
         weight = math.sqrt(count)  # frequent words are likelier, but new ones are what matters
         for piece in chain:
             counts[piece] = counts.get(piece, 0) + weight
-        for piece, follower in pairwise(chain):
+        for piece, follower in pairwise(chain if units != "flat" else ()):
             pairs[piece][follower] += weight
     first, later = (
         shares({piece: count for piece, count in counts.items() if piece.begins == begins})
@@ -67,6 +68,18 @@ def estimate_subwords(
             following[piece] = costs({p: n / total + spare * later[p] for p, n in kept.items()})
             backoffs[piece] = -math.log(spare)
     return SubwordModel(costs(first), following, backoffs, costs(later))
+
+
+def usual_phones(words: Sequence[Phones], alphabet: Sequence[Piece]) -> dict[str, str]:
+    """Each phone, or if its stress or tone is rare, the same phone with its commonest one.
+
+    Any three phones can meet in an OOV, so a triphone graph grows with the cube of their number.
+    """
+    counts = Counter(phone for word in words for phone in word)
+    phones = sorted({piece.phones[0] for piece in alphabet}, key=lambda own: (counts[own], own))
+    commonest = {split_mark(phone)[0]: phone for phone in phones}
+    least = RARE_MARK * counts.total()
+    return {p: p if counts[p] > least else commonest[split_mark(p)[0]] for p in phones}
 
 
 def shares(counts: Mapping[Piece, float]) -> dict[Piece, float]:
@@ -92,7 +105,7 @@ def choose_pieces(words: Sequence[Phones], units: Units) -> list[list[Piece]]:
         if count < LEAST_WORDS
     }
     chains = [[part for piece in chain for part in rare.get(piece, [piece])] for chain in chains]
-    for _ in range(2):  # so up to four units
+    for _ in range(0 if units == "flat" else 2):  # so up to four units
         pairs = Counter(pair for chain in chains for pair in pairwise(chain))
         chains = [joined(chain, pairs) for chain in chains]
     return chains

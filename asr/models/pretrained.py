@@ -24,7 +24,7 @@ EXPORT_VERSION = 1  # raise it when the export would come out otherwise
 TOKEN_DEFAULTS = {
     "lm_weight": 0.1,
     "word_cost": 0.0,
-    "oov_cost": 0.0,
+    "oov_cost": -7.0,
     "beam": 80.0,
     "lattice_beam": 40.0,
 }

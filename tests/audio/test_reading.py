@@ -200,4 +200,6 @@ def test_files_from_other_tools_are_read_as_libsndfile_reads_them(data):
             and "pcmwaveformat-24" not in path.name
         ):
             expected = soundfile.read(path, always_2d=True)[0][:, 0]
-            np.testing.assert_allclose(samples, expected / max(1, abs(expected).max()), atol=1e-4, err_msg=str(path))
+            np.testing.assert_allclose(
+                samples, expected / max(1, abs(expected).max()), atol=1e-4, err_msg=str(path)
+            )

@@ -1,0 +1,1 @@
+"""Experiments. Run each from the project's root, as in `python -m recipes.adaptation --help`."""

@@ -1,0 +1,68 @@
+"""What the recipes share: decoding a list of utterances, and writing tables."""
+
+import logging
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from asr import InputError, Recognizer
+from asr.acoustic.ctc import CtcModel
+from asr.corpora import Utterance
+from asr.files import write_text
+from asr.output.transcripts import Transcript
+from asr.progress import track
+from asr.recognizer import Request, result_of
+from asr.scoring import Report, score
+from asr.text.normalise import normalise
+
+
+def run(main: Callable[[], None]) -> None:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("asr").setLevel(logging.INFO)
+    try:
+        main()
+    except InputError as error:
+        sys.exit(f"{Path(sys.argv[0]).stem}: {error}")
+
+
+def transcribe(recognizer: Recognizer, utterances: Sequence[Utterance]) -> list[Transcript]:
+    done = recognizer.transcribe_all(Request(own.stream, own.speaker) for own in utterances)
+    return [result_of([request]) for request in track(done, "Decoding", len(utterances))]
+
+
+def scored(utterances: Sequence[Utterance], texts: Iterable[str]) -> Report:
+    hypotheses = {own.id: text.split() for own, text in zip(utterances, texts, strict=True)}
+    return score({own.id: (own.text or "").split() for own in utterances}, hypotheses)
+
+
+def remembering(model: CtcModel) -> CtcModel:
+    """The same model, which encodes each piece only once, however many graphs decode it."""
+    known: dict[int, np.ndarray] = {}
+
+    def encode(samples: np.ndarray) -> np.ndarray:
+        if (key := hash(samples.tobytes())) not in known:
+            known[key] = model.encode(samples)
+        return known[key]
+
+    return replace(model, encode=encode)
+
+
+def greedy(model: CtcModel, utterance: Utterance) -> str:
+    """The best token of each frame, from the whole utterance."""
+    best = model.encode(utterance.load(model.rate)).argmax(axis=1)
+    tokens = (model.topology.tokens[n] for n in best[np.diff(best, prepend=-1) != 0])
+    text = "".join(token for token in tokens if token in model.topology.phone_ids)
+    return " ".join(normalise(text))
+
+
+def write_table(path: Path, rows: Sequence[dict[str, Any]]) -> None:
+    """As Markdown, which is printed too."""
+    cells = [[f"{v:.2f}" if isinstance(v, float) else str(v) for v in row.values()] for row in rows]
+    lines = [list(rows[0]), ["---"] * len(rows[0]), *cells]
+    text = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    write_text(path, text)
+    print(text, flush=True)
