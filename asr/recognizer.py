@@ -171,12 +171,14 @@ class Recognizer:
             piece.lattice = Lattice.silent(piece.frames, shift, self.engine.options.weights)
             return piece
         piece.lattice, piece.heard = self.engine.lattice(piece.heard), None
-        words, offset = piece.lattice.best_words(spell=self.engine.graph.spell), piece.start * shift
-        piece.words = []
+        words, piece.words = piece.lattice.best_words(spell=self.engine.graph.spell), []
         for word, after in zip_longest(words, words[1:]):
             end = min(word.end + self.model.overhang, after.start if after else piece.speech)
-            times = {"start": round(offset + word.start, 3), "end": round(offset + end, 3)}
-            piece.words.append(replace(word, **times))
+            start, end = (max(0, time - self.model.lag) for time in (word.start, end))
+            start, end = (
+                round(piece.start * shift + time, 3) for time in (start, max(end, start + 0.01))
+            )
+            piece.words.append(replace(word, start=start, end=end))
         return piece
 
 

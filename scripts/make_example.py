@@ -11,7 +11,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from recipes.voices import RATE, speak
 
-TEXT = "Please send the quarterly report to Zorblatt Industries before Friday."
+TEXT = "Please send the new report to Zorblatt Industries before Friday."
 
 if __name__ == "__main__":
     path = Path(__file__).parents[1] / "examples" / "clip.opus"

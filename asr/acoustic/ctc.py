@@ -21,6 +21,7 @@ class CtcModel:
 
     checkpoint: Checkpoint
     encode: Encode
+    lag = 0.06  # against a triphone model's word times
     overhang = 0.16  # a token is a spike, near the start of its sound
 
     @property

@@ -28,7 +28,7 @@ class GmmModel:
     normaliser: Normaliser
     topology: Topology
     mixtures: Mixtures
-    overhang = 0.0
+    lag = overhang = 0.0
 
     @property
     def rate(self) -> int:

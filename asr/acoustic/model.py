@@ -34,6 +34,10 @@ class AcousticModel(Protocol):
         """Seconds from one frame to the next."""
 
     @property
+    def lag(self) -> float:
+        """Seconds by which a unit's frames come after its sound."""
+
+    @property
     def overhang(self) -> float:
         """Seconds that a word goes on for after its last unit's frames, unless another begins."""
 

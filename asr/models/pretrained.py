@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from asr.acoustic.checkpoint import MEL, Checkpoint
+from asr.acoustic.checkpoint import Checkpoint
 from asr.acoustic.ctc import CtcModel, onnx_encoder
 from asr.acoustic.tokens import TokenTopology
 from asr.errors import InputError
@@ -21,20 +21,9 @@ logger = logging.getLogger(__name__)
 EXPORT_VERSION = 1  # raise it when the export would come out otherwise
 # Tuned on LibriSpeech's dev sets. Beams are on the language model's scale, so a low weight needs
 # wide ones.
-TOKEN_DEFAULTS = {
-    "lm_weight": 0.1,
-    "word_cost": 0.0,
-    "oov_cost": -7.0,
-    "beam": 80.0,
-    "lattice_beam": 40.0,
-}
-LETTER_DEFAULTS = {
-    "lm_weight": 0.7,
-    "word_cost": 0.0,
-    "oov_cost": 0.0,
-    "beam": 25.0,
-    "lattice_beam": 10.0,
-}
+COSTS = ("lm_weight", "word_cost", "oov_cost", "beam", "lattice_beam")
+FOR_TOKENS = (0.1, 0.0, -7.0, 80.0, 30.0)
+FOR_LETTERS = (0.55, 0.0, 2.0, 35.0, 15.0)
 
 
 @dataclass(frozen=True)
@@ -98,5 +87,5 @@ class PretrainedModel:
         return self.checkpoint.lexicon()
 
     def defaults(self) -> dict[str, Any]:
-        costs = TOKEN_DEFAULTS if self.checkpoint.front_end == MEL else LETTER_DEFAULTS
-        return {**costs, "max_active": 1000, "detector": "neural"}
+        costs = FOR_LETTERS if self.topology.delimiter else FOR_TOKENS
+        return dict(zip(COSTS, costs, strict=True), max_active=1000, detector="neural")
