@@ -11,7 +11,7 @@ __all__ = ["InputError", "Recognizer"]
 
 
 def __getattr__(name: str) -> Any:
-    """`Recognizer` brings torch with it, which scoring and language modelling do without."""
+    """`Recognizer` brings Numba with it, which scoring and language modelling do without."""
     if name == "Recognizer":
         from asr.recognizer import Recognizer
 

@@ -48,7 +48,7 @@ install_asr() {
         pip_install .
     fi
     python -m pip check
-    python -c "import kaldifst, lhotse, numba, soundfile, soxr, submitit, torchaudio"
+    python -c "import av, kaldifst, lhotse, numba, onnxruntime, soxr, submitit, torchaudio"
     asr --help >/dev/null
 }
 

@@ -1,5 +1,6 @@
 """A pretrained model as one torch module from samples to log-probabilities."""
 
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,8 @@ class Encoder(nn.Module):
     """float32[samples] → float32[frames, tokens]."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
+        if not find_spec("transformers"):
+            raise InputError("pretrained models need transformers, and so Python 3.11 or later")
         import transformers
 
         super().__init__()

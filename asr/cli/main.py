@@ -14,7 +14,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 
 @app.callback()
 def describe() -> None:
-    """Train, run and score a speech recogniser."""
+    """Transcribe speech; and train, run and score a recogniser."""
 
 
 app.command()(transcribe.transcribe)
