@@ -1,4 +1,4 @@
-"""Synthetic speech from Piper voices, which were trained on public-domain recordings."""
+"""Synthetic speech from two Piper voices, fetched from the model hub."""
 
 from functools import cache
 from typing import Any
