@@ -63,7 +63,7 @@ def evaluate(
         words = {name: own.best_words(weights, spell) for name, own in lattices.items()}
         report = scored(utterances, (" ".join(w.text for w in own) for own in words.values()))
         marks = {name: [w.status == "oov" for w in own] for name, own in words.items()}
-        counts = count_oovs(report, marks, graph.known)
+        counts = count_oovs(report, marks, graph.numbers)
         curve.append((counts.false_alarm_rate, counts.recall))
         if not extra:
             row = {
@@ -73,7 +73,7 @@ def evaluate(
                 "without insertions": 100 * counts.known_missed / counts.known,
                 "Recall": counts.recall,
                 "False alarms": counts.false_alarm_rate,
-                "Phone errors": phone_error_rate(report, words, lexicon, graph.known),
+                "Phone errors": phone_error_rate(report, words, lexicon, graph.numbers),
             }
     alarms, recalls = np.array(curve).T
     for rate in FALSE_ALARMS:

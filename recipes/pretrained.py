@@ -31,7 +31,7 @@ def main() -> None:
         plain = list(in_threads(partial(greedy, model), utterances))
         for choice in choices:
             recognizer = replace(Recognizer.load(given.model, **choice), model=model)
-            results, known = transcribe(recognizer, utterances), recognizer.engine.graph.known
+            results, known = transcribe(recognizer, utterances), recognizer.engine.graph.numbers
             looked_up = [[word not in known for word in text.split()] for text in plain]
             marked = [[word.status == "oov" for word in own.words] for own in results]
             for decoder, texts, marks in (

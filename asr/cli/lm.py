@@ -103,6 +103,33 @@ def build(
 
 
 @app.command()
+def reweight(
+    source: Annotated[Path, typer.Argument(metavar="IN", help="An ARPA file, or its .gz.")],
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="The ARPA file to write.")],
+    important: Annotated[Path, typer.Option(metavar="FILE", help="One word a line.")],
+    weight: Annotated[float, typer.Option(min=1e-30, max=1e30, help="Times each word's own.")],
+) -> None:
+    """Multiply the probabilities of important words by a weight, and renormalise each history."""
+    import numpy as np
+
+    from asr import lm
+    from asr.text.important import read_important, spoken_forms
+
+    check_output(out, [source, important])
+    entries, model = read_important(important), lm.read_arpa(source)
+    words, given = [word.lower() for word in model.words], {}
+    known = set(words)
+    for entry in entries:
+        if word := next((w for w in (entry.text.lower(), *spoken_forms(entry)[:1]) if w in known), None):
+            given[word] = weight * entry.weight
+        else:
+            logger.warning('"%s" is left out: it is not one word of the model', entry.text)
+    if not given:
+        raise InputError(f"{important}: none of its entries is a word of {source}")
+    lm.write_arpa(lm.reweighted(model, np.array([given.get(word, 1.0) for word in words])), out)
+
+
+@app.command()
 def perplexity(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="An ARPA file, or its .gz.")],
     texts: Texts,
@@ -146,6 +173,6 @@ def parse_counts(text: str) -> list[int]:
 
 def check_output(out: Path, inputs: list[Path]) -> None:
     if out.is_dir():
-        raise InputError(f"{out}: is a folder; --out takes the name of a file")
+        raise InputError(f"{out}: is a folder; the output must be a file")
     if out.is_file() and any(path.exists() and out.samefile(path) for path in inputs):
-        raise InputError(f"{out}: is also an input; give --out another name")
+        raise InputError(f"{out}: is also an input; give the output another name")

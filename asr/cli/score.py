@@ -43,6 +43,9 @@ def score(
     utt2spk: Annotated[
         Path | None, Option(help="Lines of id and speaker. By default, from the stm or the id.")
     ] = None,
+    important: Annotated[
+        Path | None, Option(metavar="FILE", help="Add figures for these words, and for the others.")
+    ] = None,
     normalise: Annotated[
         bool, Option("--normalise", help="Normalise case, punctuation and numbers on both sides.")
     ] = False,
@@ -64,7 +67,7 @@ def score(
 ) -> None:
     """Score hypotheses against references: correct rate, accuracy, WER and CER."""
     from asr import scoring
-    from asr.output.scores import alignment_listing, score_record, summary
+    from asr.output.scores import alignment_listing, important_record, important_summary, score_record, summary
     from asr.scoring.pairing import read_transcripts
     from asr.scoring.report import name_some
     from asr.scoring.words import rewrite
@@ -102,9 +105,21 @@ def score(
         "correct_rate": report.correct_rate_interval(over_speakers=over_speakers, seed=seed),
         "wer": report.wer_interval(over_speakers=over_speakers, seed=seed),
     }
+    counts = None
+    if important:
+        from asr.scoring.important import count_important
+        from asr.text.important import read_important
+        from asr.text.normalise import normalise as convert
+
+        texts = [entry.text for entry in read_important(important)]
+        words = {word for text in texts for word in (*text.lower().split(), *convert(text))}
+        counts = count_important(report, lambda name: words)
     if as_json:
-        print(json.dumps(score_record(report, intervals, per_speaker, alignments)))
+        record = score_record(report, intervals, per_speaker, alignments)
+        print(json.dumps(record | ({"important": important_record(counts)} if counts else {})))
         return
     if alignments:
         print(alignment_listing(report), end="\n\n")
     print(summary(report, intervals, resample.value, per_speaker))
+    if counts:
+        print(important_summary(counts))

@@ -32,14 +32,22 @@ class DecodingGraph:
         return np.array([word[:4] == "<oov" and bool(class_name(word)) for word in self.words])
 
     @cached_property
-    def known(self) -> dict[str, str]:
+    def numbers(self) -> dict[str, int]:
         """The vocabulary, by its words in lower case."""
-        return {word.lower(): word for word in self.words}
+        return {word.lower(): number for number, word in enumerate(self.words)}
+
+    @cached_property
+    def unigram_costs(self) -> np.ndarray:
+        """float32[words]"""
+        model, costs = self.language_model, np.full(len(self.words), np.inf, np.float32)
+        costs[model.words[: model.offsets[1]]] = model.costs[: model.offsets[1]]
+        costs[self.classes] = np.inf  # any one OOV is rarer than every known word
+        return costs
 
     def spell(self, units: Sequence[str]) -> tuple[str, bool]:
         """A readable spelling, and whether it is a known word after all."""
         text = self.speller.spell(units)
-        return self.known.get(text, text), text in self.known
+        return (self.words[self.numbers[text]], True) if text in self.numbers else (text, False)
 
     def save(self, folder: PathLike) -> None:
         arrays = self.layout._asdict()

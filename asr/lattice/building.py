@@ -42,7 +42,7 @@ def build_lattice(
         beam, room = 0.7 * beam, room if beam > TOLERANCE else 2 * room
 
     used = np.unique(raw["word"][raw["word"] != PAUSE])
-    arcs = np.empty(len(raw), ARC)
+    arcs = np.zeros(len(raw), ARC)
     for name in ("source", "target", "acoustic", "language"):
         arcs[name] = raw[name]
     arcs["word"] = np.where(raw["word"] == PAUSE, PAUSE, used.searchsorted(raw["word"]))

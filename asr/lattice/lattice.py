@@ -19,13 +19,14 @@ ARC = np.dtype(
         ("acoustic", np.float32),  # −log p(frames | states), unscaled
         ("language", np.float32),  # −log p(word | history)
         ("other", np.float32),  # transitions, pauses, pronunciations and OOVs' sub-word costs
+        ("boost", np.float32),  # what a list of important words adds
     ]
 )
 
 
 @dataclass(frozen=True)
 class Weights:
-    """cost = acoustic / lm_weight + language + other, plus word_cost for each word.
+    """cost = acoustic / lm_weight + language + other + boost, plus word_cost for each word.
 
     An OOV pays oov_cost as well.
     """
@@ -84,14 +85,14 @@ class Lattice:
         cls, frames: int, frame_shift: float, weights: Weights, partial: bool = False
     ) -> "Lattice":
         """One pause that costs nothing."""
-        arcs = np.array([(0, 1, PAUSE, 0, 0, 0), (1, 2, PAUSE, 0, 0, 0)], ARC)
+        arcs = np.array([(0, 1, PAUSE, 0, 0, 0, 0), (1, 2, PAUSE, 0, 0, 0, 0)], ARC)
         return cls(arcs, np.array([0, frames, frames], np.int32), [], frame_shift, weights, partial)
 
     def costs(self, weights: Weights | None = None) -> np.ndarray:
         """float64[arcs], under the weights of the search unless others are given."""
         weights, arcs = weights or self.weights, self.arcs
         costs = arcs["acoustic"].astype(np.float64) / weights.lm_weight + arcs["language"]
-        costs += arcs["other"] + weights.word_cost * (arcs["word"] != PAUSE)
+        costs += arcs["other"] + arcs["boost"] + weights.word_cost * (arcs["word"] != PAUSE)
         return costs + weights.oov_cost * self.is_oov if weights.oov_cost else costs
 
     def best_path(self, weights: Weights | None = None) -> np.ndarray:
@@ -116,6 +117,10 @@ class Lattice:
         if known:
             return Word(spelt, start, end)
         return Word(spelt, start, end, "oov", marked, class_name(text))
+
+    def distances(self) -> tuple[np.ndarray, np.ndarray]:
+        """float64[nodes] twice: the cost of the cheapest way from the start, and to the end."""
+        return cheapest_ways(self.arcs, self.costs(), len(self.frames))
 
     def total_cost(self, weights: Weights | None = None) -> float:
         """−log Σ exp(−cost) over all paths."""
@@ -176,6 +181,17 @@ def cheapest_path(arcs: np.ndarray, costs: np.ndarray, nodes: int) -> np.ndarray
         path.append(choices[node])
         node = arcs[choices[node]].target
     return np.array(path, np.int64)
+
+
+@njit(cache=True, nogil=True)
+def cheapest_ways(arcs: np.ndarray, costs: np.ndarray, nodes: int) -> tuple[np.ndarray, np.ndarray]:
+    before, after = np.full(nodes, np.inf), np.full(nodes, np.inf)
+    before[0] = after[-1] = 0
+    for index in range(len(arcs)):
+        arc, back = arcs[index], arcs[-1 - index]
+        before[arc.target] = min(before[arc.target], before[arc.source] + costs[index])
+        after[back.source] = min(after[back.source], after[back.target] + costs[-1 - index])
+    return before, after
 
 
 @njit(cache=True, nogil=True)

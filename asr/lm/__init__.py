@@ -7,6 +7,7 @@ from asr.lm.evaluation import Perplexity, perplexity
 from asr.lm.hierarchy import OovClasses, opened
 from asr.lm.kneser_ney import kneser_ney
 from asr.lm.ngram import BOS, EOS, UNK, NgramModel
+from asr.lm.reweighting import reweighted
 from asr.lm.sentences import read_sentences, read_vocabulary
 
 __all__ = [
@@ -25,5 +26,6 @@ __all__ = [
     "read_arpa",
     "read_sentences",
     "read_vocabulary",
+    "reweighted",
     "write_arpa",
 ]

@@ -34,6 +34,13 @@ def of_shortened(model: NgramModel, sums: list[np.ndarray], order: int) -> np.nd
     return values
 
 
+def reweighted(model: NgramModel, weights: np.ndarray) -> NgramModel:
+    """p'(w | h) = x_w p(w | h) / Z(h), with Z(h) = Σ x_w p(w | h). `weights` is x, float[words]."""
+    logs = np.log(weights)
+    tables = [replace(t, log_probs=t.log_probs + logs[unpack(t.keys)[1]]) for t in model.tables]
+    return renormalised(replace(model, tables=tables))
+
+
 def renormalised(model: NgramModel) -> NgramModel:
     """p'(w | h) = p(w | h) / Z(h), and so backoff'(h) = backoff(h) Z(h[1:]) / Z(h)."""
     predicted = np.array([word != BOS for word in model.words], float)

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 
 from asr.scoring import Alignment, Report
+from asr.scoring.important import ImportantCounts
 
 COUNTS = {
     "utterances": "Utts",
@@ -76,6 +77,18 @@ def score_record(
     if alignments:
         record["alignments"] = {name: list(a.steps()) for name, a in report.alignments.items()}
     return record
+
+
+def important_record(counts: ImportantCounts) -> dict[str, object]:
+    rates = {key: None if math.isnan(rate) else rate for key, rate in counts.rates().items()}
+    return {"words": counts.listed, "correct": counts.correct, **rates}
+
+
+def important_summary(counts: ImportantCounts) -> str:
+    return (
+        "Important words: {listed}, Corr% {correct_rate}, Acc% {accuracy}, B-WER% {b_wer}\n"
+        "Other words: {others}, U-WER% {u_wer}, turned into important ones {turned_rate}%"
+    ).format(**vars(counts), **{key: _rate(rate) for key, rate in counts.rates().items()})
 
 
 def alignment_listing(report: Report, width: int = 100) -> str:
