@@ -19,12 +19,16 @@ from asr.audio.segmenting import find_speech
 from asr.batching import in_batches, splitting
 from asr.errors import InputError
 from asr.files import PathLike
+from asr.important.boosting import boost
+from asr.important.lists import Lists
+from asr.important.targets import Targets
 from asr.lattice.lattice import Lattice, Word, join_lattices
 from asr.models import DEFAULT_MODEL, open_model
 from asr.output.transcripts import Segment, Transcript, merge_channels
 from asr.search import Engine, make_engine
 from asr.search.engine import Paths
 from asr.settings import Settings
+from asr.text.important import Entry, Important, as_entries
 from asr.threads import Workers, check_device, start_workers
 
 POOLED_SECONDS = 900.0  # of one speaker's speech share a state, and so wait for each other
@@ -38,6 +42,9 @@ class Request:
     load: Callable[[int], Iterable[np.ndarray]]  # rate → float32 blocks; may raise InputError
     speaker: Hashable = field(default_factory=object)  # neighbours with one pool their state
     tag: Any = None  # the caller's own
+    important: tuple[Entry, ...] = ()  # beside the recogniser's own
+    weight: float | None = None  # a constant one for them all
+    targets: Targets | None = None
     transcript: Transcript | None = None
     error: InputError | None = None
     damage: str | None = None
@@ -51,6 +58,7 @@ class Piece:
     speech: float = 0.0  # seconds; 0 if there is nothing to search
     heard: Any = None  # its samples, then its features, then its paths
     state: Any = None
+    log_probs: Any = None  # kept from the search, where there is a list to look for
     lattice: Lattice | None = None
     words: Sequence[Word] = ()
 
@@ -59,6 +67,7 @@ class Piece:
 class Recognizer:
     model: AcousticModel
     engine: Engine
+    lists: Lists
     detector: str = "level"
     batch_frames: int = 0  # 0 on the CPU, where each thread takes one piece at a time
 
@@ -71,12 +80,13 @@ class Recognizer:
     def from_settings(cls, settings: Settings, threads: int | None = None) -> "Recognizer":
         check_device(device := settings.device)
         files = open_model(settings.model)
-        options = settings.search_options(files)
+        options, entries = settings.search_options(files), settings.entries()
         model = files.load(device, settings.precision, threads)
         graph = settings.load_graph(files, model.topology.digest)
         engine = make_engine(settings.engine, graph, options, device)
         batch_frames = 0 if device == "cpu" else settings.batch_frames
-        return cls(model, engine, settings.chosen(files)["detector"], batch_frames)
+        lists = Lists(model.topology, graph, files.load_lexicon, entries, settings.important_weight)
+        return cls(model, engine, lists, settings.chosen(files)["detector"], batch_frames)
 
     def transcribe(
         self,
@@ -85,11 +95,21 @@ class Recognizer:
         *,
         channels: Literal["mix", "apart"] = "mix",
         raw: str | None = None,
+        important: Important = (),
+        weight: float | None = None,
+        state: str | None = None,
     ) -> Transcript:
-        """Transcribe a file, or samples at `rate` Hz. `raw` is a format such as s16le:16000."""
+        """Transcribe a file, or samples at `rate` Hz. `raw` is a format such as s16le:16000.
+
+        `important` words are boosted by `weight`, or by default each as much as it needs. `state`
+        chooses a part of their file.
+        """
         if channels not in ("mix", "apart"):
             raise InputError(f'channels "{channels}" is not one of mix and apart')
         requests = requests_for(audio, rate, channels == "apart", Raw.parse(raw) if raw else None)
+        entries = as_entries(important, state)
+        for request in requests:
+            request.important, request.weight = entries, weight
         return result_of(list(self.run(requests, Workers(), Workers())))
 
     def transcribe_all(
@@ -145,6 +165,7 @@ class Recognizer:
         rate = self.model.rate
         step, detector = round(rate * self.model.frame_shift), make_detector(self.detector, rate)
         try:
+            request.targets = self.lists.targets(request.important, request.weight)
             for start, frames, samples in find_speech(request.load(rate), rate, step, detector):
                 speech = 0 if samples is None else len(samples) / rate
                 yield Piece(request, start, frames, speech, samples)
@@ -161,7 +182,10 @@ class Recognizer:
 
     def search(self, batch: list[Piece]) -> list[Piece]:
         def paths(pieces: Sequence[Piece]) -> list[Paths]:
-            return self.engine.search(self.model.score([(p.heard, p.state) for p in pieces]))
+            scores = self.model.score([(piece.heard, piece.state) for piece in pieces])
+            for piece, own in zip(pieces, scores, strict=True):
+                piece.log_probs = own.on_host() if piece.request.targets else None
+            return self.engine.search(scores)
 
         return work_on(batch, paths)
 
@@ -171,6 +195,9 @@ class Recognizer:
             piece.lattice = Lattice.silent(piece.frames, shift, self.engine.options.weights)
             return piece
         piece.lattice, piece.heard = self.engine.lattice(piece.heard), None
+        if targets := piece.request.targets:
+            piece.lattice = boost(piece.lattice, piece.log_probs, targets, self.engine.graph)
+            piece.log_probs = None
         words, piece.words = piece.lattice.best_words(spell=self.engine.graph.spell), []
         for word, after in zip_longest(words, words[1:]):
             end = min(word.end + self.model.overhang, after.start if after else piece.speech)
@@ -211,7 +238,9 @@ def transcript_of(pieces: Sequence[Piece]) -> Transcript:
     lattices = [piece.lattice for piece in pieces if piece.lattice]
     lattice = join_lattices(lattices, [piece.start for piece in pieces])
     segments = [Segment(piece.words) for piece in pieces if piece.words]
-    return Transcript(segments, [lattice], pieces[0].request.damage)
+    request = pieces[0].request
+    rejected = request.targets.rejected if request.targets else {}
+    return Transcript(segments, [lattice], request.damage, rejected)
 
 
 def requests_for(
@@ -223,6 +252,8 @@ def requests_for(
     if isinstance(audio, str | os.PathLike):
         load = partial(stream_audio, audio, raw=raw)
         try:
+            if apart and os.path.exists(audio) and not os.path.isfile(audio):
+                raise InputError(f"{audio}: channels can be kept apart only in a file, not a pipe")
             if apart:
                 with open_sound(audio, raw) as sound:
                     count = sound.channels

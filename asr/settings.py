@@ -12,6 +12,7 @@ from asr.models import DEFAULT_MODEL, Model, TrainedModel, open_model
 from asr.models.graphs import GraphSources
 from asr.search import SearchOptions, choose_engine
 from asr.store import read_manifest
+from asr.text.important import Entry, Important, as_entries
 
 CHOICES = {"precision": ("auto", "int8", "float32"), "detector": (None, "neural", "level")}
 
@@ -34,6 +35,9 @@ class Settings:
     lm_weight: float | None = None
     word_cost: float | None = None
     oov_cost: float | None = None
+    important: Important | None = None  # for every recording
+    important_weight: float | None = None  # the paper's constant, in place of the automatic one
+    state: str | None = None  # the dialogue state whose part of the list counts
     batch_frames: int = 100_000  # on a GPU, counted at 100 a second
 
     def __post_init__(self) -> None:
@@ -45,8 +49,11 @@ class Settings:
         if sum(map(bool, (self.graph, self.lm, self.text))) > 1:
             raise InputError("give only one of --graph, --lm and --text")
 
+    def entries(self) -> tuple[Entry, ...]:
+        return as_entries(() if self.important is None else self.important, self.state)
+
     def chosen(self, model: Model) -> dict[str, Any]:
-        given = {name: value for name, value in asdict(self).items() if value is not None}
+        given = {name: value for name, value in vars(self).items() if value is not None}
         return asdict(SearchOptions()) | model.defaults() | given
 
     def search_options(self, model: Model) -> SearchOptions:
@@ -79,4 +86,6 @@ class Settings:
         graph = read_manifest(self.graph_folder(model), decoding.KIND, decoding.VERSION)
         target = (choose_engine(self.engine, self.device), self.device.partition(":")[0])
         hearing = (self.precision == "float32", self.chosen(model)["detector"])
-        return digest(model.identity, graph, target, options, hearing)
+        return digest(
+            model.identity, graph, target, options, hearing, self.entries(), self.important_weight
+        )

@@ -4,6 +4,7 @@ import logging
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from asr.output.transcripts import Transcript
 from asr.progress import track
 from asr.recognizer import Request, result_of
 from asr.scoring import Report, score
+from asr.text.important import Important, as_entries
 from asr.text.normalise import normalise
 
 
@@ -29,8 +31,15 @@ def run(main: Callable[[], None]) -> None:
         sys.exit(f"{Path(sys.argv[0]).stem}: {error}")
 
 
-def transcribe(recognizer: Recognizer, utterances: Sequence[Utterance]) -> list[Transcript]:
-    done = recognizer.transcribe_all(Request(own.stream, own.speaker) for own in utterances)
+def transcribe(
+    recognizer: Recognizer,
+    utterances: Sequence[Utterance],
+    lists: Iterable[Important] | None = None,
+) -> list[Transcript]:
+    pairs = zip(utterances, lists or repeat(()), strict=False)
+    done = recognizer.transcribe_all(
+        Request(own.stream, own.speaker, important=as_entries(words)) for own, words in pairs
+    )
     return [result_of([request]) for request in track(done, "Decoding", len(utterances))]
 
 

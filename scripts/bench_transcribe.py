@@ -56,6 +56,10 @@ def measure(command: Sequence) -> Run:
         return Run(printed.readlines(), time.perf_counter() - started, usage.ru_maxrss / 2**20)
 
 
+def numbered(texts: Sequence[list[str]]) -> dict[str, list[str]]:
+    return {str(number): words for number, words in enumerate(texts)}
+
+
 def report(title: str, command: list, files: list[Path], said: Sequence[Utterance]) -> None:
     """With one file, `said` is all that it holds."""
     run = measure([*command, *files])
@@ -64,7 +68,7 @@ def report(title: str, command: list, files: list[Path], said: Sequence[Utteranc
         references, heard = [[w for own in references for w in own]], [normalise(run.lines[0])]
     else:
         heard = [normalise(line.partition(" ")[2]) for line in run.lines]
-    wer = score(*({str(n): own for n, own in enumerate(side)} for side in (references, heard))).wer
+    wer = score(numbered(references), numbered(heard)).wer
     seconds = sum(soundfile.info(path).duration for path in files)
     print(
         f"{title}: {seconds:.0f} s of audio in {run.seconds:.1f} s, RTFx "

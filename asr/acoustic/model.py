@@ -19,6 +19,10 @@ class Scores:
     log_probs: Any  # float32[frames, columns]: a numpy array, or a torch tensor on a GPU
     frame_shift: float
 
+    def on_host(self) -> np.ndarray:
+        own = self.log_probs
+        return own if isinstance(own, np.ndarray) else own.cpu().numpy()
+
 
 class AcousticModel(Protocol):
     @property

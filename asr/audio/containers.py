@@ -3,6 +3,9 @@
 import io
 import math
 import os
+import re
+import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, BinaryIO, NamedTuple
@@ -19,7 +22,10 @@ CONTAINERS = (
     "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dss,eac3,flac,flv,matroska,mov,mp3,mpeg,mpegts,mxf,"
     "nistsphere,ogg,voc,w64,wav,wv"
 )
-MAGIC = (b"RIFF", b"RF64", b"NIST", b".snd", b"fLaC", b"OggS")
+HEADER = re.compile(
+    rb"RIF[FX]|riff|RF64|FORM|caff|NIST|\.snd|fLaC|OggS|ID3|#!AMR|\x1aE\xdf\xa3|0&\xb2u|....ftyp",
+    re.S,
+)
 BLOCK_SECONDS = 20.0
 RUN_UP = 0.5  # seconds decoded before a span, for a lossy codec to settle
 SLACK = 0.15  # seconds by which time stamps and stated lengths may be off
@@ -75,16 +81,18 @@ def open_sound(source: Source, raw: Raw | None = None) -> Iterator["Sound"]:
         file: Any = source
         if isinstance(source, str | os.PathLike):
             # FFmpeg gets no name, which it might take for a URL or a hint.
-            file = stack.enter_context(
-                open(stack.enter_context(open(source)).fileno(), "rb", closefd=False)
-            )
-        head, cut_short = b"", False
-        if file.seekable():
-            if not (head := file.read(8)):
-                raise InputError(f"{name}: the file is empty")
-            cut_short = is_cut_short(file, head)
+            named = stack.enter_context(open(source, "rb"))
+            file = stack.enter_context(open(named.fileno(), "rb", closefd=False))
+        if not file.seekable():
+            shutil.copyfileobj(file, file := stack.enter_context(tempfile.TemporaryFile()))
             file.seek(0)
-        raw = None if head[:4] in MAGIC else raw or TELEPHONE.get(os.path.splitext(name)[1].lower())
+        if not (head := file.read(8)):
+            raise InputError(f"{name}: the file is empty")
+        cut_short = is_cut_short(file, head)
+        file.seek(0)
+        raw = (
+            None if HEADER.match(head) else raw or TELEPHONE.get(os.path.splitext(name)[1].lower())
+        )
         options = {"format_whitelist": CONTAINERS, "protocol_whitelist": "none"}
         if raw:
             options = {"sample_rate": str(raw.rate), "ch_layout": f"{raw.channels}c"}
@@ -93,13 +101,20 @@ def open_sound(source: Source, raw: Raw | None = None) -> Iterator["Sound"]:
                 file, "r", raw.coding if raw else None, options, metadata_errors="ignore"
             )
         except (av.FFmpegError, OSError):
+            if HEADER.match(head):
+                cause = (
+                    "it lacks its index, as an unfinished recording does"
+                    if b"ftyp" in head
+                    else "its header is damaged"
+                )
+                raise InputError(f"{name}: unreadable audio: {cause}") from None
             raise unreadable(name) from None
         yield Sound(name, stack.enter_context(container), cut_short)
 
 
 def unreadable(name: str) -> InputError:
     return InputError(
-        f"{name}: unreadable audio: its header is damaged, unknown or missing. For a file with no "
+        f"{name}: unreadable audio: its format is not one that is read; convert it to WAV. If it has no "
         "header, give its format, as in `asr transcribe --raw s16le:16000`"
     )
 
@@ -203,12 +218,20 @@ class Sound:
         return (self.container.start_time or 0) / 1e6
 
     def is_shorter_than_stated(self, frames: int) -> bool:
-        kind = self.container.format.name
+        kind, stated = self.container.format.name, self.seconds or 0
+        if kind.startswith("matroska"):  # it states when the file or the track ends
+            if track := re.fullmatch(
+                r"(\d+):(\d+):(\d+\.?\d*)", self.stream.metadata.get("DURATION", "")
+            ):
+                stated = 3600 * int(track[1]) + 60 * int(track[2]) + float(track[3])
+            elif len(self.container.streams) > 1:
+                return False
+            stated -= self.origin
+        elif len(self.container.streams) > 1 and (kind == "asf" or not self.stream.duration):
+            return False
         guessed = kind in ("aac", "amr", "mpeg") or (kind == "mp3" and not self.stream.start_time)
-        of_the_sound = self.stream.duration or len(self.container.streams) == 1
-        return bool(
-            not guessed and of_the_sound and frames / self.rate + SLACK < (self.seconds or 0)
-        )
+        from_a_pipe = kind == "aiff" and stated * self.codec.bit_rate / 8 > 0x7E000000
+        return not (guessed or from_a_pipe) and frames / self.rate + SLACK < stated
 
     def timeline(self, sought: bool) -> Iterator[tuple[int, np.ndarray]]:
         """(first frame, float32[frames, channels]), with silence where the track has a gap."""
@@ -238,9 +261,12 @@ class Sound:
 
         try:
             for packet in self.container.demux(self.stream):
+                self.cut_short |= packet.is_corrupt and self.container.format.name == "w64"
                 try:
                     yield from self.codec.decode(packet)
                 except av.FFmpegError:
-                    self.lost += 1
+                    # Not the tags of joined MP3 files, nor AMR's frames of silence.
+                    harmless = bytes(packet)[:3] in (b"ID3", b"TAG") or "amr" in self.codec.name
+                    self.lost += not harmless
         except av.FFmpegError:
             self.cut_short = True

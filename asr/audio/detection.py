@@ -1,4 +1,4 @@
-"""Telling speech from all else, with the Silero network or by the level alone."""
+"""Telling speech from all else, with the Silero network."""
 
 from collections.abc import Callable
 from functools import cache
@@ -7,22 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from asr.errors import InputError
+from asr.audio.levels import LEVEL, loudness
 
 # Takes a recording's blocks in turn, and gives the probability of speech for each `step` samples.
 Detector = Callable[[np.ndarray, int], np.ndarray]
 RATE, CHUNK, CONTEXT = 16000, 512, 64  # the network's
-LEVEL = 0.3  # where the loud samples of a block are brought to, since the network minds the level
 MOST_GAIN = 30.0  # of a block over the loudest before it, so that faint crosstalk stays faint
 
 
-def make_detector(name: str, rate: int) -> Detector:
-    """One for each recording. "level" passes all on to the test for steady sounds."""
-    if name == "neural":
-        return NeuralDetector(rate)
-    if name == "level":
-        return lambda block, step: np.ones(len(block) // step, np.float32)
-    raise InputError(f'detector "{name}" is not one of neural and level')
+def make_detector(name: str, rate: int) -> Detector | None:
+    """One for each recording. "level" needs none."""
+    return NeuralDetector(rate) if name == "neural" else None
 
 
 @cache
@@ -46,10 +41,10 @@ class NeuralDetector:
             import soxr
 
             block = soxr.resample(block, self.rate, RATE)
-        block = block - block.mean()
-        loud = float(np.quantile(np.abs(block[::7]), 0.999))
+        offset, loud = loudness(block)
         self.loudest = max(self.loudest, loud)
-        block = (block * np.float32(LEVEL / max(loud, self.loudest / MOST_GAIN))).clip(-1, 1)
+        gain = np.float32(LEVEL / max(loud, self.loudest / MOST_GAIN))  # the network minds it
+        block = ((block - offset) * gain).clip(-1, 1)
         padded = np.pad(block, (CONTEXT, -len(block) % CHUNK))
         chunks = np.lib.stride_tricks.sliding_window_view(padded, CONTEXT + CHUNK)[::CHUNK].copy()
         state = np.zeros((1, 1, 128), np.float32)

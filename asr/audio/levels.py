@@ -7,6 +7,7 @@ DEAD_FRAMES = 10  # a shorter gap may be a dropout inside a word
 SPEECH_RANGE = 7.0  # natural log of power, so 30 dB
 ABOVE_NOISE = 1.0  # 4 dB
 LEVEL_WINDOW = 0.04  # seconds
+LEVEL = 0.3  # where loud samples are brought to
 STEADY = 4.0  # 6 dB; speech rises and falls by far more
 
 
@@ -35,11 +36,27 @@ def speech_frames(levels: np.ndarray) -> np.ndarray:
     return clear & (levels >= np.quantile(levels[clear], 0.99) - SPEECH_RANGE)
 
 
+def loudness(samples: np.ndarray) -> tuple[float, float]:
+    """The constant offset, and how far loud samples lie from it. A click moves neither."""
+    some = samples[:: 1 + len(samples) // 20_000]
+    offset = float(np.median(some))
+    loud = np.quantile(np.abs(some - offset), 0.999) or np.abs(samples - offset).max()
+    return offset, max(float(loud), 1e-20)
+
+
 def is_steady(samples: np.ndarray, rate: int) -> bool:
-    """Whether the level hardly moves, but for a click: as in silence, hiss or hum."""
-    window = round(rate * LEVEL_WINDOW)
-    changes = np.diff(samples)  # takes out rumble, whose power wanders
-    powers = changes[: len(changes) // window * window].reshape(-1, window).var(axis=1)
+    """Whether the level hardly moves, but for a click: as in silence, hiss or hum.
+
+    It must hold both for the high frequencies and around 1 kHz, where a voice stands out of hiss.
+    Differences take out rumble, whose power wanders.
+    """
+    changes, lag = np.diff(samples), rate // 2000
+    middle = np.convolve(samples[lag:] - samples[:-lag], np.ones(lag) / lag, "valid")
+    return all(is_level(own, round(rate * LEVEL_WINDOW)) for own in (changes, middle))
+
+
+def is_level(signal: np.ndarray, window: int) -> bool:
+    powers = signal[: len(signal) // window * window].reshape(-1, window).var(axis=1)
     if len(powers) < 5:
         return False
     powers = np.sort(powers[powers > DEAD**2])

@@ -75,7 +75,10 @@ def read_audio(
 
 def as_channels(samples: ArrayLike) -> np.ndarray:
     """A caller's array as [frames, channels]. The shorter axis is the channels'."""
-    array = np.asarray(samples)
+    try:
+        array = np.asarray(samples)
+    except ValueError:
+        raise InputError("samples: their channels differ in length") from None
     if array.ndim == 1:
         array = array[:, None]
     elif array.ndim == 2 and array.shape[0] < array.shape[1]:

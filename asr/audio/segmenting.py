@@ -8,7 +8,7 @@ import numpy as np
 
 from asr.audio.containers import DamagedAudio
 from asr.audio.detection import Detector
-from asr.audio.levels import is_steady, runs_of
+from asr.audio.levels import LEVEL, is_steady, loudness, runs_of
 
 # All in seconds.
 LONGEST = 30.0  # an encoder's and the search's memory grow with a piece's length
@@ -20,7 +20,9 @@ BRIEFEST = 0.08  # of sure speech, without which a stretch is passed over
 TOO_SHORT = 0.025  # for any model to have a frame
 HEARD_AT_ONCE = 30.0
 LIKELY, SURE = 0.15, 0.5  # probabilities of speech
-PEAKS = (0.01, 1.0)  # a piece whose peak lies outside is scaled
+USUAL = (0.01, 1.0)  # a piece whose loud samples lie outside is scaled
+VOICE = 0.5  # seconds of sure speech, which tell a voice's level
+UNLIKE = 200.0  # 23 dB
 
 
 class Stretch(NamedTuple):
@@ -30,16 +32,20 @@ class Stretch(NamedTuple):
 
 
 def find_speech(
-    blocks: Iterable[np.ndarray], rate: int, step: int, detector: Detector
+    blocks: Iterable[np.ndarray], rate: int, step: int, detector: Detector | None
 ) -> Iterator[Stretch]:
-    """Stretches that cover the recording, whose frames are `step` samples apart."""
+    """Stretches that cover the recording, whose frames are `step` samples apart.
+
+    With no `detector`, all is speech but the pieces that are steady sounds.
+    """
     shift, offset = step / rate, 0
     samples, speech = np.zeros(0, np.float32), np.zeros(0)
     size = round(HEARD_AT_ONCE / shift) * step
     for block in chain(in_sizes(blocks, size), [None]):
         if isinstance(block, np.ndarray):
-            padded = np.pad(block, (0, -len(block) % step))
-            samples, speech = np.append(samples, block), np.append(speech, detector(padded, step))
+            padded = np.pad(block, (0, -len(block) % step), "edge")
+            heard = detector(padded, step) if detector else np.ones(len(padded) // step)
+            samples, speech = np.append(samples, block), np.append(speech, heard)
             settled = len(speech) - round((LONGEST + SHORTEST) / shift)
         else:
             settled = len(speech)
@@ -51,9 +57,10 @@ def find_speech(
                 done += gap
             if start >= settled:
                 break
-            yield Stretch(
-                offset + start, end - start, fit(samples[start * step : end * step], rate)
-            )
+            own = levelled(samples[start * step : end * step], rate)
+            # With its mean taken off, a steady sound would look like an average speech sound.
+            steady = own is not None and not detector and is_steady(own, rate)
+            yield Stretch(offset + start, end - start, None if steady else own)
             done = end
         samples, speech, offset = samples[done * step :], speech[done:], offset + done
         if isinstance(block, DamagedAudio):
@@ -79,42 +86,50 @@ def in_sizes(blocks: Iterable[np.ndarray], size: int) -> Iterator[np.ndarray | D
 def plan_pieces(
     samples: np.ndarray, speech: np.ndarray, step: int, shift: float
 ) -> list[tuple[int, int]]:
-    """Frame spans: speech with its margins and short pauses, cut where it is quietest."""
-    margin, pause, longest, shortest, quiet = (
-        round(seconds / shift) for seconds in (MARGIN, PAUSE, LONGEST, SHORTEST, QUIET)
-    )
-    spans: list[list[int]] = []
-    for first, last in runs_of(speech >= LIKELY).tolist():
-        if np.count_nonzero(speech[first:last] >= SURE) * shift < min(
-            BRIEFEST, len(speech) * shift
-        ):
-            continue
-        if not spans or first - margin > spans[-1][1] + pause:
-            spans.append([max(0, first - margin), 0])
-        spans[-1][1] = min(last + margin, len(speech))
-    if spans:  # the ends of a short clip are not worth the risk of cutting a word
-        spans[0][0] *= spans[0][0] > pause
-        spans[-1][1] = len(speech) if len(speech) - spans[-1][1] <= pause else spans[-1][1]
-    pieces = []
-    for start, stop in spans:
+    """Frame spans of up to LONGEST, cut where they are quietest."""
+    longest, shortest, quiet = (round(seconds / shift) for seconds in (LONGEST, SHORTEST, QUIET))
+    powers = np.pad(samples, (0, -len(samples) % step)).reshape(-1, step).var(axis=1)
+    noise, pieces = powers * (speech + 0.01) + 1e-30, []
+    for start, stop in speech_spans(speech, powers, shift):
         while stop - start > longest:
             first, last = start + shortest, min(start + longest, stop - shortest)
-            powers = samples[first * step : last * step].reshape(-1, step).var(axis=1)
-            powers = powers * (speech[first:last] + 0.01) + 1e-30
-            near, far = (np.convolve(powers, np.hanning(n), "same") for n in (quiet // 4, quiet))
-            pieces.append(
-                (start, first + quiet // 2 + int((near * far)[quiet // 2 : -quiet // 2].argmin()))
+            near, far = (
+                np.convolve(noise[first:last], np.hanning(n), "same") for n in (quiet // 4, quiet)
             )
+            inner = (near * far)[quiet // 2 : -quiet // 2]
+            pieces.append((start, first + quiet // 2 + int(inner.argmin())))
             start = pieces[-1][1]
         pieces.append((start, stop))
     return pieces
 
 
-def fit(samples: np.ndarray, rate: int) -> np.ndarray | None:
-    """A copy at a usual level; None if there can be no word in it."""
-    peak = float(np.abs(samples).max(initial=0))
-    if len(samples) < TOO_SHORT * rate or not peak:
+def speech_spans(speech: np.ndarray, powers: np.ndarray, shift: float) -> list[list[int]]:
+    """Speech with its margins and short pauses. Voices of very unlike levels are kept apart."""
+    margin, pause = round(MARGIN / shift), round(PAUSE / shift)
+    spans: list[list[int]] = []
+    ended, level = 0, None
+    for first, last in runs_of(speech >= LIKELY).tolist():
+        sure = np.count_nonzero(speech[first:last] >= SURE)
+        if sure < min(BRIEFEST / shift, len(speech)):
+            continue
+        own = np.quantile(powers[first:last], 0.9) if sure * shift >= VOICE else level
+        if not spans or first - margin > spans[-1][1] + pause:
+            spans.append([max(0, first - margin), 0])
+        elif own and level and not 1 / UNLIKE < own / level < UNLIKE:
+            spans[-1][1] = (ended + first) // 2
+            spans.append([spans[-1][1], 0])
+        spans[-1][1], ended, level = min(last + margin, len(speech)), last, own
+    if spans:  # the ends of a short clip are not worth the risk of cutting a word
+        spans[0][0] *= spans[0][0] > pause
+        spans[-1][1] = len(speech) if len(speech) - spans[-1][1] <= pause else spans[-1][1]
+    return spans
+
+
+def levelled(samples: np.ndarray, rate: int) -> np.ndarray | None:
+    """A copy in −1..1 and at a usual level; None if there can be no word in it."""
+    if len(samples) < TOO_SHORT * rate or not np.ptp(samples):
         return None
-    samples = samples * np.float32(1 if PEAKS[0] <= peak <= PEAKS[1] else 0.5 / peak)
-    # With its mean taken off, a steady sound would look like an average speech sound.
-    return None if is_steady(samples, rate) else samples
+    offset, loud = loudness(samples)
+    if abs(offset) > loud / 10 or not USUAL[0] <= loud <= USUAL[1]:
+        samples = (samples - offset) * np.float32(LEVEL / loud)
+    return samples.clip(-1, 1)

@@ -55,4 +55,6 @@ def decode_corpus(
         skipped.add(item, cause)
     for cause in summary.damaged.values():
         logger.warning("%s; what could be read is decoded", cause)
+    for entry, reason in summary.rejected.items():
+        logger.warning('"%s" is not used: %s', entry, reason)
     return summary

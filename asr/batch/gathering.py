@@ -24,6 +24,7 @@ class Summary:
     partial: list[str] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)  # the cause, by utterance
     damaged: dict[str, str] = field(default_factory=dict)  # those that were decoded in part
+    rejected: dict[str, str] = field(default_factory=dict)  # important words unused, and why
 
     @property
     def rtfx(self) -> float:
@@ -76,6 +77,7 @@ def count(summary: Summary, results: dict[str, Any]) -> None:
             continue
         summary.utterances += 1
         summary.hours += record["duration"] / 3600
+        summary.rejected |= record["rejected"]
         if record["damage"]:
             summary.damaged[record["id"]] = record["damage"]
         if record["partial"]:

@@ -18,6 +18,7 @@ from asr.lattice.storage import encode_lattice, lattice_archive
 from asr.output.transcripts import ctm_lines, text_of
 from asr.progress import track
 from asr.recognizer import Recognizer, Request
+from asr.text.important import parse_entry
 
 
 @dataclass
@@ -49,7 +50,7 @@ def decode_shards(job: Job, recognizer: Recognizer, shards: list[int], threads: 
             for number, group in enumerate(speaker_groups(utterances)):
                 for own in group:
                     place = Place(shard, own, own is utterances[-1])
-                    yield Request(own.stream, (shard, number), place, error=shortness(own))
+                    yield request_for(place, (shard, number))
 
     def encode(request: Request) -> None:
         if request.transcript:
@@ -66,11 +67,19 @@ def decode_shards(job: Job, recognizer: Recognizer, shards: list[int], threads: 
             lock.release()
 
 
-def shortness(utterance: Utterance) -> InputError | None:
-    """In a corpus, that is a mistake in its times rather than a silence."""
-    if utterance.duration >= TOO_SHORT:
-        return None
-    return InputError(f"too short: {1000 * utterance.duration:.0f} ms cannot hold a word")
+def request_for(place: Place, speaker: object) -> Request:
+    own = place.utterance
+    request = Request(own.stream, speaker, place)
+    try:
+        if own.duration < TOO_SHORT:  # in a corpus, a mistake in its times rather than a silence
+            raise InputError(f"too short: {1000 * own.duration:.0f} ms cannot hold a word")
+        entries = (
+            parse_entry(line, "its important words") for line in own.important if line.strip()
+        )
+        request.important = tuple(filter(None, entries))
+    except InputError as error:
+        request.error = error
+    return request
 
 
 def write_shard(job: Job, shard: int, requests: Iterable[Request], started: float) -> float:
@@ -96,7 +105,11 @@ def record_of(request: Request) -> dict[str, Any]:
     if not transcript:
         return record | {"skipped": str(request.error)}
     ctm = ctm_lines(utterance.recording, utterance.channel, utterance.start, transcript.words)
-    figures = {"duration": utterance.duration, "partial": transcript.partial}
+    figures = {
+        "duration": utterance.duration,
+        "partial": transcript.partial,
+        "rejected": transcript.rejected,
+    }
     if any(word.units for word in transcript.words):
         record["marked"] = text_of(transcript.words, marked=True)
     return record | figures | {"text": transcript.text, "ctm": ctm, "damage": transcript.damage}

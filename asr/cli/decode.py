@@ -15,6 +15,9 @@ def decode(
         str, typer.Argument(help="A Lhotse manifest, a Kaldi data folder, a table or a folder.")
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
+    important: options.Important = None,
+    important_weight: options.ImportantWeight = None,
+    state: options.State = None,
     model: options.Model = None,
     graph: options.Graph = None,
     lm: options.Lm = None,

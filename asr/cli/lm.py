@@ -54,7 +54,9 @@ def build(
         list[Path] | None,
         typer.Option(metavar="TEXT", help="Adapt to this text, whose counts weigh alpha each."),
     ] = None,
-    alpha: Annotated[float, typer.Option(help="Higher trusts the target text more.")] = 50.0,
+    alpha: Annotated[
+        float | None, typer.Option(help="Higher trusts the target text more. Default: 50.")
+    ] = None,
     oov: Annotated[
         bool, typer.Option("--oov", help="A hierarchical model, which can spell unknown words.")
     ] = False,
@@ -77,7 +79,10 @@ def build(
 ) -> None:
     """Estimate a modified Kneser-Ney model from text, and write it as an ARPA file."""
     from asr import lm
+    from asr.lm.counts import ALPHA
 
+    if alpha is not None and not target:
+        raise InputError("--alpha needs --target")
     cutoffs = parse_counts(min_counts)
     check_output(out, [*texts, *(target or ()), *filter(None, [vocabulary, nouns])])
     words = lm.read_vocabulary(vocabulary, as_is) if vocabulary else None
@@ -94,7 +99,7 @@ def build(
         words,
         cutoffs,
         target=lm.read_sentences(target, as_is) if target else None,
-        alpha=alpha,
+        alpha=ALPHA if alpha is None else alpha,
         classes=classes,
     )
     lm.write_arpa(model, out)
@@ -120,7 +125,9 @@ def reweight(
     words, given = [word.lower() for word in model.words], {}
     known = set(words)
     for entry in entries:
-        if word := next((w for w in (entry.text.lower(), *spoken_forms(entry)[:1]) if w in known), None):
+        if word := next(
+            (w for w in (entry.text.lower(), *spoken_forms(entry)[:1]) if w in known), None
+        ):
             given[word] = weight * entry.weight
         else:
             logger.warning('"%s" is left out: it is not one word of the model', entry.text)

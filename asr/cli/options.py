@@ -30,6 +30,14 @@ Graph = Annotated[
 ]
 Lm = Annotated[Path | None, Option(metavar="ARPA", help="A language model, for the model's own.")]
 Text = Annotated[Path | None, Option(metavar="FILE", help="Or text to estimate one from.")]
+Important = Annotated[
+    Path | None, Option(metavar="FILE", help="Names and terms to get right, one a line.")
+]
+ImportantWeight = Annotated[
+    float | None,
+    Option(min=1e-30, help="Multiply their probabilities by this. Default: as each one needs."),
+]
+State = Annotated[str | None, Option(help="Add the list's entries under the line \\[STATE].")]
 Precision = Annotated[
     str, Option(help="Of a pretrained encoder: int8 or float32. auto: int8 on a CPU.")
 ]

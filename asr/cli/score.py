@@ -67,7 +67,13 @@ def score(
 ) -> None:
     """Score hypotheses against references: correct rate, accuracy, WER and CER."""
     from asr import scoring
-    from asr.output.scores import alignment_listing, important_record, important_summary, score_record, summary
+    from asr.output.scores import (
+        alignment_listing,
+        important_record,
+        important_summary,
+        score_record,
+        summary,
+    )
     from asr.scoring.pairing import read_transcripts
     from asr.scoring.report import name_some
     from asr.scoring.words import rewrite

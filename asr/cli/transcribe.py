@@ -57,6 +57,9 @@ def transcribe(
         str | None,
         typer.Option(metavar="CODING:RATE", help="For files with no header, as in s16le:16000."),
     ] = None,
+    important: options.Important = None,
+    important_weight: options.ImportantWeight = None,
+    state: options.State = None,
     model: options.Model = None,
     graph: options.Graph = None,
     lm: options.Lm = None,
@@ -83,6 +86,8 @@ def transcribe(
         if out
         else []
     )
+    if out and out.is_file():
+        raise InputError(f"{out}: is a file; --out takes a folder")
     for target in filter(Path.exists, targets):
         raise InputError(f"{target}: would be overwritten; move it, or name another folder")
     if form in (Format.srt, Format.vtt) and len(audio) > 1 and not out:
@@ -91,6 +96,9 @@ def transcribe(
         raise InputError(f"{audio[0]}: No such file or directory")
     apart, failures = channels is Channels.apart, 0
     recognizer = Recognizer.from_settings(settings, threads)
+    listed = recognizer.lists.targets((), None)
+    for entry, reason in listed.rejected.items() if listed else ():
+        logger.warning('asr: %s: "%s" is not used: %s', important, entry, reason)
     requests = [requests_for(path, None, apart, layout) for path in audio]
     with bar("Transcribing", lambda: sum(stated_seconds(audio, layout, apart))) as advance:
         done = recognizer.transcribe_all(
@@ -141,7 +149,7 @@ def lines_of(
 
     key = "_".join(name.split())
     if form is Format.text:
-        text = transcripts.text_of(result.words, marked)
+        text = " ".join(transcripts.text_of(own.words, marked) for own in result.segments)
         return [transcripts.kaldi_line(key, text) if named else text]
     if form is Format.json:
         return [transcripts.json_line(name, result)]

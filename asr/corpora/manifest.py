@@ -60,6 +60,8 @@ def as_cut(utterance: Utterance, recording: Record) -> Record:
     }
     supervision = {**span, "start": 0.0, "recording_id": utterance.recording}
     supervision |= {"speaker": utterance.speaker, "text": utterance.text}
+    if utterance.important:
+        supervision["custom"] = {"important": list(utterance.important)}
     return {
         **span,
         "supervisions": [supervision],
@@ -166,6 +168,7 @@ def _utterance(supervision: Record, recording: Record | str, name: object) -> Ut
     channels = tuple(map(int, listed))
     audio = NoAudio(recording) if isinstance(recording, str) else _audio(recording, channels)
     speaker, text = supervision.get("speaker"), supervision.get("text")
+    important = (supervision.get("custom") or {}).get("important") or ()
     return Utterance(
         id=str(supervision["id"]),
         speaker=str(name if speaker in (None, "") else speaker),
@@ -175,6 +178,7 @@ def _utterance(supervision: Record, recording: Record | str, name: object) -> Ut
         channel=min(audio.channels, default=0),
         start=float(supervision["start"]),
         duration=float(supervision["duration"]),
+        important=(important,) if isinstance(important, str) else tuple(map(str, important)),
     )
 
 

@@ -23,6 +23,7 @@ HEADINGS = {  # compared in lower case, and without anything but letters
     "start": "start starttime begin offset",
     "end": "end endtime stop",
     "duration": "duration",
+    "important": "important importantwords",
 }
 SEPARATORS = "\t,;|"
 TITLE_LINES = 20  # how far down the header may stand
@@ -48,7 +49,8 @@ def list_table(path: Path) -> Iterator[Listed]:
         name = row.get("id") or (f"{recording}-{round(start * 1000):08d}" if spanned else recording)
         audio = AudioFile(file) if file else NoAudio(f"{place}: no audio file is named")
         speaker, text = row.get("speaker") or recording, row.get("text") or None
-        yield place, Utterance(name, speaker, text, recording, audio, 0, start, duration)
+        listed = tuple(filter(None, map(str.strip, re.split("[;|]", row.get("important", "")))))
+        yield place, Utterance(name, speaker, text, recording, audio, 0, start, duration, listed)
 
 
 def _read_rows(path: Path) -> Iterator[tuple[str, dict[str, str]]]:

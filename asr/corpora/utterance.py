@@ -27,6 +27,7 @@ class Utterance:
     channel: int = 0  # the first, where several are mixed
     start: float = 0.0  # seconds into the recording
     duration: float = math.inf  # seconds
+    important: tuple[str, ...] = ()  # its own list, each item as a line of a list file
 
     def load(self, rate: int) -> np.ndarray:
         """float32[samples] in −1..1 at `rate` Hz. Thread-safe. Raises `InputError`."""

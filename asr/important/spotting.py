@@ -90,7 +90,9 @@ def extend(
     trie, units, node = search.trie, search.units, node_of(search.trie, old.place)
     column = -1 if old.place & 1 else trie.steps[old.place >> 1].column
     if units.blank >= 0:
-        count += offer(search, new, count, old, old.place | 1, old.cost + costs[units.blank]) == count
+        count += (
+            offer(search, new, count, old, old.place | 1, old.cost + costs[units.blank]) == count
+        )
     if column >= 0:
         paid = units.loop_costs[column]
         slot = offer(search, new, count, old, old.place, old.cost + costs[column] + paid)
@@ -103,7 +105,9 @@ def extend(
         if cost > search.beam.widest or (step.column == column and units.blank >= 0):
             continue
         paid = units.exit_costs[step.column]
-        slot = offer(search, new, count, old, 2 * number, cost + paid + search.beam.space * step.spaces)
+        slot = offer(
+            search, new, count, old, 2 * number, cost + paid + search.beam.space * step.spaces
+        )
         count += slot == count
         if slot >= 0:
             new[slot].first, new[slot].last = old.first if node else frame, frame + 1

@@ -15,7 +15,15 @@ from asr.acoustic.topology import SILENCE_UNIT, Topology
 from asr.errors import InputError
 from asr.graph.decoding import DecodingGraph
 from asr.important.spotting import Units
-from asr.important.trie import END, UNKNOWN, Trie, letter_symbols, letter_trie, state_trie, tokens_of
+from asr.important.trie import (
+    END,
+    UNKNOWN,
+    Trie,
+    letter_symbols,
+    letter_trie,
+    state_trie,
+    tokens_of,
+)
 from asr.text.important import Entry, spoken_forms
 from asr.text.lexicon import Lexicon
 
@@ -36,11 +44,12 @@ class Policy(NamedTuple):
     rarity: float
     space: float
     beam: tuple[float, float, float]
+    known: float  # a known word is raised to the probability exp(−known) / N, if it is below
     acoustic: bool  # whether these are on the acoustic scale, and not the language model's
 
 
-FOR_TOKENS = Policy(6.4, 1.8, 0.97, 0.44, 3.4, (10.0, 2.0, 24.0), True)
-FOR_PHONES = Policy(-4.0, 1.0, 0.0, 0.0, 0.0, (3.0, 0.0, 3.0), False)
+FOR_TOKENS = Policy(7.4, 1.8, 0.97, 0.44, 3.4, (8.0, 1.5, 22.0), math.inf, True)
+FOR_PHONES = Policy(-7.5, 1.0, 0.0, 0.0, 0.0, (2.0, 0.0, 2.0), 1.0, False)
 
 
 @dataclass(eq=False)
@@ -52,6 +61,7 @@ class Targets:
     forms: list[tuple[int, str]] = field(default_factory=list)  # of the trie: entry, spoken form
     trie: Trie | None = None
     known: dict[str, int] = field(default_factory=dict)  # the entries that are a word of the graph
+    suppresses: bool = False
     heaviest: int = 0  # the entry with the most weight
     rejected: dict[str, str] = field(default_factory=dict)  # the reason, by text
 
@@ -82,7 +92,9 @@ def list_forms(targets: Targets, graph: DecodingGraph) -> list[tuple[int, str]]:
     for number, entry in enumerate(targets.entries):
         spoken = spoken_forms(entry)
         if not spoken or max(map(len, spoken)) > MOST_LETTERS:
-            cause = f"it has over {MOST_LETTERS} letters" if spoken else "it has no letters or digits"
+            cause = (
+                f"it has over {MOST_LETTERS} letters" if spoken else "it has no letters or digits"
+            )
             targets.rejected[entry.text] = cause
             continue
         if entry.weight > targets.entries[targets.heaviest].weight:
@@ -92,7 +104,9 @@ def list_forms(targets: Targets, graph: DecodingGraph) -> list[tuple[int, str]]:
         if entry.weight * (targets.weight or 1) >= 1:
             for form in spoken[exact and is_known :]:
                 forms.append((number, form))
-        elif not is_known:
+        elif is_known:
+            targets.suppresses = True
+        else:
             targets.rejected[entry.text] = "only a word of the vocabulary can be suppressed"
     return forms
 
@@ -112,7 +126,14 @@ def add_letters(targets: Targets, forms: list[tuple[int, str]], topology: TokenT
     tokens, targets.forms = tokens_of(topology), forms
     symbols = letter_symbols([form for _, form in forms], tokens)
     if (symbols == UNKNOWN).any():
-        usable = [[own for own in (form, without_accents(form)) if UNKNOWN not in letter_symbols([own], tokens)] for _, form in forms]
+        usable = [
+            [
+                own
+                for own in (form, without_accents(form))
+                if UNKNOWN not in letter_symbols([own], tokens)
+            ]
+            for _, form in forms
+        ]
         keep_forms(targets, forms, list(map(bool, usable)))
         symbols = letter_symbols([own[0] for own in usable if own], tokens)
     if END in symbols:
@@ -120,9 +141,14 @@ def add_letters(targets: Targets, forms: list[tuple[int, str]], topology: TokenT
 
 
 def add_states(
-    targets: Targets, forms: list[tuple[int, str]], topology: Topology, lexicon: Callable[[], Lexicon]
+    targets: Targets,
+    forms: list[tuple[int, str]],
+    topology: Topology,
+    lexicon: Callable[[], Lexicon],
 ) -> None:
-    said = lexicon().pronounce({word for _, form in forms for word in form.split()}) if forms else {}
+    said = (
+        lexicon().pronounce({word for _, form in forms for word in form.split()}) if forms else {}
+    )
     keep_forms(targets, forms, [all(word in said for word in form.split()) for _, form in forms])
     chains = [
         (form, chain)
@@ -145,7 +171,9 @@ def state_chains(topology: Topology, words: Sequence) -> list[np.ndarray]:
         contexts = np.tile(triphones[at], (len(topology.phones), 1))
         contexts[:, side] = np.arange(SILENCE_UNIT, len(topology.unit_names), SILENCE_UNIT + 1)
         rows, counts = np.unique(topology.columns(contexts), axis=0, return_counts=True)
-        edges.append({tuple(columns[at]), *map(tuple, rows[np.argsort(-counts, kind="stable")[:CONTEXTS]])})
+        edges.append(
+            {tuple(columns[at]), *map(tuple, rows[np.argsort(-counts, kind="stable")[:CONTEXTS]])}
+        )
     if len(units) == 1:
         return [np.array(own) for own in sorted(edges[0] | edges[1])]
     inner = columns[1:-1].ravel()

@@ -42,13 +42,18 @@ class Tokens(NamedTuple):
 
 @lru_cache(maxsize=4)
 def tokens_of(topology: TokenTopology) -> Tokens:
-    written = {token: token.lower().strip(WORD_START + topology.delimiter) for token in topology.phone_ids}
+    written = {
+        token: token.lower().strip(WORD_START + topology.delimiter) for token in topology.phone_ids
+    }
     letters = sorted({*"".join(written.values())})
     symbols = np.full(max(map(ord, [*letters, " "])) + 2, UNKNOWN, np.int32)
     symbols[[*map(ord, letters), ord(" "), ord("\n")]] = [*range(len(letters)), SPACE, END]
     suffixes = sorted({own[i:] for own in written.values() for i in range(len(own) + 1)})
     states = {suffix: state for state, suffix in enumerate(suffixes)}
-    table, columns = np.zeros((len(states), len(letters)), np.int32), np.full((len(states), 2), -1, np.int32)
+    table, columns = (
+        np.zeros((len(states), len(letters)), np.int32),
+        np.full((len(states), 2), -1, np.int32),
+    )
     for suffix in suffixes[1:]:
         table[states[suffix[1:]], symbols[ord(suffix[0])]] = states[suffix]
     for token, own in written.items():

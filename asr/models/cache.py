@@ -18,7 +18,7 @@ def cached(kind: str, inputs: object, make: Callable[[Path], None]) -> Path:
         except OSError as error:
             raise InputError(
                 f"{home.parent}: cannot keep the {kind} there ({error.strerror}); set "
-                "XDG_CACHE_HOME to a folder that can be written"
+                "XDG_CACHE_HOME to a folder that can be written, and HF_HOME to keep the downloads"
             ) from None
         with FileLock(home / "lock"):
             if not folder.is_dir():

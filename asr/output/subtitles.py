@@ -1,13 +1,15 @@
 """Words as subtitle cues, in SubRip and WebVTT."""
 
 import html
+import math
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from typing import NamedTuple
 
 from asr.lattice import Word
-from asr.output.transcripts import text_of
+from asr.output.transcripts import phrases, text_of
 
 WIDTH, LINES = 42, 2
 SHORTEST, LONGEST = 1000, 7000  # milliseconds
@@ -21,30 +23,26 @@ class Cue(NamedTuple):
 
 
 def make_cues(words: Sequence[Word]) -> list[Cue]:
-    """`words` are in order of time. A cue that the one before runs into starts late."""
+    """A cue has one channel's words. It gives way to the next after SHORTEST, which waits for that."""
+    fitting = [  # even a word too long for a line must fit
+        replace(word, text=word.text[start : start + WIDTH])
+        for word in words
+        for start in range(0, len(word.text), WIDTH)
+    ]
+    groups = [
+        group
+        for channel in sorted({word.channel or 0 for word in words})
+        for phrase in phrases([word for word in fitting if (word.channel or 0) == channel], PAUSE)
+        for group in divided(list(phrase))
+    ]
+    groups.sort(key=lambda group: group[0].start)
     cues, free = [], 0
-    for group in (group for phrase in phrases(words) for group in divided(phrase)):
+    for group, after in zip_longest(groups, groups[1:]):
         start = max(round(1000 * group[0].start), free)
-        spoken = round(1000 * max(word.end for word in group))
+        spoken = round(1000 * min(group[-1].end, after[0].start if after else math.inf))
         free = min(max(spoken, start + SHORTEST), start + LONGEST)
         cues.append(Cue(start, free, balanced(text_of(group))))
     return cues
-
-
-def phrases(words: Sequence[Word]) -> Iterator[list[Word]]:
-    """Runs of words between pauses, and between speakers if that leaves the time to read them."""
-    phrase: list[Word] = []
-    for word in words:
-        if phrase:
-            turns = word.channel != phrase[-1].channel
-            readable = word.start - phrase[0].start >= SHORTEST / 1000
-            if word.start - phrase[-1].end >= PAUSE or (turns and readable):
-                yield phrase
-                phrase = []
-        starts = range(0, len(word.text), WIDTH)  # even a word too long for a line must fit
-        phrase += [replace(word, text=word.text[start : start + WIDTH]) for start in starts]
-    if phrase:
-        yield phrase
 
 
 def divided(words: list[Word]) -> list[list[Word]]:

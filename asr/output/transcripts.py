@@ -1,13 +1,16 @@
 """A transcript, and its lines in each output format."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from operator import attrgetter
 from typing import Any
 
 from asr.lattice import Lattice, Word
+
+TURN = 0.4  # seconds of pause, in which another channel may come in
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Transcript:
     segments: Sequence[Segment]
     lattices: Sequence[Lattice] = field(repr=False)  # one, or one for each channel
     damage: str | None = None  # what is wrong with a file that could be read only in part
+    rejected: Mapping[str, str] = field(default_factory=dict)  # important words unused, and why
 
     @cached_property
     def words(self) -> list[Word]:
@@ -46,7 +50,7 @@ class Transcript:
 
     @property
     def text(self) -> str:
-        return text_of(self.words)
+        return " ".join(segment.text for segment in self.segments)
 
     @property
     def lattice(self) -> Lattice:
@@ -60,14 +64,23 @@ class Transcript:
         return any(lattice.partial for lattice in self.lattices)
 
 
+def phrases(words: Sequence[Word], pause: float) -> list[Sequence[Word]]:
+    """Runs of one channel's words between pauses of at least so many seconds."""
+    cuts = [i for i in range(1, len(words)) if words[i].start - words[i - 1].end >= pause]
+    return [words[start:end] for start, end in pairwise([0, *cuts, len(words)]) if words]
+
+
 def merge_channels(channels: Sequence[Transcript]) -> Transcript:
+    """Segments become phrases, so that speakers take turns but do not break into each other's."""
     segments = [
-        Segment([replace(word, channel=number) for word in segment.words])
+        Segment([replace(word, channel=number) for word in phrase])
         for number, own in enumerate(channels, 1)
-        for segment in own.segments
+        for phrase in phrases(own.words, TURN)
     ]
     lattices = [own.lattice for own in channels]
-    return Transcript(sorted(segments, key=attrgetter("start")), lattices, channels[0].damage)
+    return replace(
+        channels[0], segments=sorted(segments, key=attrgetter("start")), lattices=lattices
+    )
 
 
 def text_of(words: Sequence[Word], marked: bool = False) -> str:
@@ -87,6 +100,7 @@ def json_line(name: str, transcript: Transcript) -> str:
         "segments": [present({k: getattr(own, k) for k in keys}) for own in transcript.segments],
         "partial": transcript.partial,
         "damage": transcript.damage,
+        "rejected": transcript.rejected or None,
     }
     return json.dumps(present(record), ensure_ascii=False)
 
@@ -100,5 +114,17 @@ def ctm_lines(recording: str, channel: int, offset: float, words: Sequence[Word]
     return [
         f"{recording} {w.channel or channel + 1} {offset + w.start:.2f} "
         f"{w.end - w.start:.2f} {w.text}"
-        for w in words
+        for word in words
+        for w in apart(word)
+    ]
+
+
+def apart(word: Word) -> list[Word]:
+    """A listed phrase is one `Word`, whose time its words share evenly."""
+    texts = word.text.split(" ")
+    each = (word.end - word.start) / len(texts)
+    starts = (word.start + number * each for number in range(len(texts)))
+    return [
+        replace(word, text=text, start=at, end=at + each)
+        for text, at in zip(texts, starts, strict=True)
     ]

@@ -31,7 +31,13 @@ Important = PathLike | Iterable[str | Entry] | Mapping[str, float]
 def spoken_forms(entry: Entry) -> list[str]:
     """Normalised. "ThinkEngine" is "think engine", and "IBM" is "i b m" too."""
     text = entry.text
-    if text.isascii() and text.isalpha() and text.islower() and not entry.sounds_like and text[:2] != "mr":
+    if (
+        text.isascii()
+        and text.isalpha()
+        and text.islower()
+        and not entry.sounds_like
+        and text[:2] != "mr"
+    ):
         return [text]
     written = [_CAMEL.sub(" ", text), *entry.sounds_like]
     if text.isalpha() and text.isupper() and 1 < len(text) <= 5:
@@ -45,10 +51,15 @@ def as_entries(given: Important, state: str | None = None) -> tuple[Entry, ...]:
     if state:
         raise InputError(f'dialogue state "{state}": states need a list in a file')
     items: Any = [Entry(*pair) for pair in given.items()] if isinstance(given, Mapping) else given
+    items = list(items)
+    if {*map(type, items)} == {str}:
+        return tuple(map(Entry, items))
     entries = tuple(Entry(own) if type(own) is str else own for own in items)
     for own in entries:
         if type(own) is not Entry or not 0 < own.weight < math.inf:
-            raise InputError(f"important words: {own!r} is neither text nor an entry with a weight above 0")
+            raise InputError(
+                f"important words: {own!r} is neither text nor an entry with a weight above 0"
+            )
     return entries
 
 
@@ -62,13 +73,17 @@ def read_important(path: PathLike, state: str | None = None) -> tuple[Entry, ...
     for number, line in read_lines(path):
         if heading := _STATE.fullmatch(line):
             sections.append(heading[1].strip().lower())
-        elif not line.startswith(("# ", "sep=")) and (entry := parse_entry(line, f"{path}, line {number}")):
+        elif not line.startswith(("# ", "sep=")) and (
+            entry := parse_entry(line, f"{path}, line {number}")
+        ):
             if not sections or sections[-1] == (state or "").lower():
                 entries[entry.text] = entry
             if len(entries) > MOST_ENTRIES:
                 raise InputError(f"{path}: a list may have {MOST_ENTRIES:,} entries")
     if state and state.lower() not in sections:
-        raise InputError(f'{path}: no dialogue state "{state}"; it has {", ".join(sections) or "none"}')
+        raise InputError(
+            f'{path}: no dialogue state "{state}"; it has {", ".join(sections) or "none"}'
+        )
     return tuple(entries.values())
 
 

@@ -1,4 +1,5 @@
 import os
+import subprocess
 
 import av
 import numpy as np
@@ -118,6 +119,7 @@ def test_each_container_keeps_its_times_whatever_its_name(tmp_path, suffix):
     path = encode(tmp_path / f"a.{suffix}", CODED[suffix]).rename(tmp_path / "wrong.ogg")
     assert loud_span(read_audio(path, 16000)) == pytest.approx([2, 3], abs=0.03)
     assert loud_span(read_audio(path, 16000, 1.5, 2)) == pytest.approx([0.5, 1.5], abs=0.03)
+    assert len(next(stream_audio(path, 1000, raw=Raw("u8", 8000)))) < 6050
     assert audio_info(path).frames / 48000 == pytest.approx(6, abs=0.05)
 
 
@@ -134,6 +136,15 @@ def test_a_truncated_file_gives_what_is_there_and_then_says_so(tmp_path, suffix)
         for block in stream_audio(path, 16000):
             blocks.append(block)
     assert loud_span(np.concatenate(blocks)) == pytest.approx([2, 3], abs=0.03)
+
+
+def test_joined_mp3_files_and_a_pipe_are_read_whole(tmp_path):
+    (tmp_path / "two").write_bytes(2 * encode(tmp_path / "a.mp3", "mp3").read_bytes())
+    assert len(read_audio(tmp_path / "two", 1000)) > 11_900
+    with subprocess.Popen(
+        ["cat", encode(tmp_path / "a.m4a", "aac")], stdout=subprocess.PIPE
+    ) as cat:
+        assert len(read_audio(cat.stdout, 1000)) > 5900
 
 
 def test_a_wav_file_from_a_pipe_is_not_taken_for_truncated(saved):

@@ -1,9 +1,11 @@
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from asr.audio.containers import DamagedAudio
+from asr.audio.reading import read_audio
 from asr.audio.segmenting import find_speech
 
 RATE, STEP = 1000, 20
@@ -50,6 +52,13 @@ def test_long_speech_is_cut_in_its_pauses():
         samples[second * RATE :][:400] = 0
     starts = [own.start * STEP / RATE for own in find_speech([samples], RATE, STEP, by_level)]
     assert starts == pytest.approx([0, 22.2, 47.2], abs=0.1)
+
+
+def test_speech_in_hiss_is_not_taken_for_a_steady_sound():
+    clip = read_audio(Path(__file__).parents[2] / "examples/clip.opus", 16000)
+    hiss = np.random.RandomState(0).randn(len(clip)).astype(np.float32) * clip.std()
+    kept = [next(find_speech([own], 16000, 160, None)).samples for own in (clip + hiss, hiss)]
+    assert kept[0] is not None and kept[1] is None
 
 
 def test_only_a_few_minutes_are_read_ahead_and_damage_comes_last():

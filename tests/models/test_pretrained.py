@@ -98,6 +98,16 @@ def test_speech_between_long_silences_keeps_its_words_and_times(recognizer):
     assert starts == pytest.approx([word.start for word in result.words], abs=0.07)
 
 
+def test_noise_a_click_an_offset_and_a_loud_neighbour_do_not_lose_speech(recognizer):
+    clip = read_audio(CLIP, 16000)
+    hiss = np.random.RandomState(0).randn(len(clip)) * clip.std() / 3
+    click = 1e4 * (np.arange(len(clip)) == 500)
+    for samples in (clip + hiss, clip + click, clip / 500 + 0.1):
+        assert recognizer.transcribe(samples, 16000).text.endswith("before friday")
+    both = recognizer.transcribe(np.concatenate([clip, clip / 40]), 16000)
+    assert [segment.text[: len(BEGINNING)] for segment in both.segments] == [BEGINNING] * 2
+
+
 def test_silence_noise_hum_music_and_a_blip_give_no_words(recognizer):
     times, random = np.arange(160_000) / 16000, np.random.RandomState(0)
     pitch = 220 * 2 ** (random.randint(0, 13, 40)[(4 * times).astype(int)] / 12)

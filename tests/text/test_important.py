@@ -1,0 +1,38 @@
+import pytest
+
+from asr.errors import InputError
+from asr.text.important import Entry, as_entries, read_important, spoken_forms
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Smith, John\nOnword,2.5,on word\nApollo 11\n",
+        '\ufeffWord;Weight;Sounds like\r\n"Smith, John";;\r\n;;\r\nOnword;2,5;on word\r\nApollo 11;1;\r\n',
+        '# names\n"Smith, John"\n\nOnword\t2.5\ton  word\n  Apollo 11  \n',
+    ],
+)
+def test_a_list_reads_the_same_however_it_was_saved(tmp_path, text):
+    (tmp_path / "list").write_bytes(text.encode())
+    expected = (Entry("Smith, John"), Entry("Onword", 2.5, ("on word",)), Entry("Apollo 11"))
+    assert read_important(tmp_path / "list") == expected
+
+
+def test_a_dialogue_state_adds_its_entries_and_weights(tmp_path):
+    (path := tmp_path / "list").write_text("Ann\nBob\n[Doctor]\nBob,9\nLee\n[city]\nParis\n")
+    assert as_entries(path) == (Entry("Ann"), Entry("Bob"))
+    assert as_entries(path, "doctor") == (Entry("Ann"), Entry("Bob", 9), Entry("Lee"))
+    with pytest.raises(InputError, match="it has doctor, city"):
+        as_entries(path, "date")
+
+
+@pytest.mark.parametrize(("weight", "cause"), [("2,5x", "not a number"), ("-1", "not above 0")])
+def test_a_bad_weight_is_named_with_its_line(tmp_path, weight, cause):
+    (tmp_path / "list").write_text(f"Ann\nBob\t{weight}\n")
+    with pytest.raises(InputError, match=f'line 2: weight "{weight}" is {cause}'):
+        read_important(tmp_path / "list")
+
+
+def test_spoken_forms():
+    found = [spoken_forms(Entry(text)) for text in ("ThinkEngine", "McDonald", "IBM", "mr")]
+    assert found == [["think engine"], ["mcdonald"], ["ibm", "i b m"], ["mister"]]
