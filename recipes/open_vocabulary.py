@@ -1,4 +1,4 @@
-"""OOV detection with a triphone model and a small vocabulary: hierarchical against flat and closed."""
+"""OOV detection with a triphone model and few words: hierarchical against flat and closed."""
 
 import argparse
 from collections.abc import Sequence

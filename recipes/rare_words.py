@@ -1,4 +1,4 @@
-"""The LibriSpeech rare-word benchmark of Le et al.: each utterance's rare words among distractors."""
+"""The LibriSpeech rare-word benchmark of Le et al.: an utterance's rare words among others."""
 
 import argparse
 import json
@@ -30,9 +30,10 @@ SIZES = (100, 2000, 10_000)
 PEER = """
 import json, sys, time, numpy, pyctcdecode
 job = json.load(open(sys.argv[1] + "/job.json"))
-decoder, scores = pyctcdecode.build_ctcdecoder(job["labels"]), numpy.load(sys.argv[1] + "/scores.npz")
-scores, started = [scores[name] for name in scores.files], time.process_time()
-texts = [decoder.decode(s, hotwords=w, hotword_weight=job["weight"]) for s, w in zip(scores, job["lists"])]
+decoder = pyctcdecode.build_ctcdecoder(job["labels"])
+pairs = list(zip(numpy.load(sys.argv[1] + "/scores.npz").values(), job["lists"]))
+started = time.process_time()
+texts = [decoder.decode(own, hotwords=w, hotword_weight=job["weight"]) for own, w in pairs]
 print(json.dumps([texts, time.process_time() - started]))
 """
 Lists = Sequence[Sequence[str]]

@@ -128,7 +128,7 @@ def main() -> None:
             ("asr --help", [*ASR, "--help"]),
         ):
             print(
-                f"Start-up, {title}: {np.median([measure(command).seconds for _ in range(3)]):.2f} s"
+                f"Start, {title}: {np.median([measure(command).seconds for _ in range(3)]):.2f} s"
             )
 
 

@@ -114,7 +114,7 @@ def open_sound(source: Source, raw: Raw | None = None) -> Iterator["Sound"]:
 
 def unreadable(name: str) -> InputError:
     return InputError(
-        f"{name}: unreadable audio: its format is not one that is read; convert it to WAV. If it has no "
+        f"{name}: unreadable audio: its format is unknown. Convert it to WAV; or if it has no "
         "header, give its format, as in `asr transcribe --raw s16le:16000`"
     )
 

@@ -34,7 +34,7 @@ CONTEXTS = 3  # a triphone match does not know its neighbours, so it tries the c
 class Policy(NamedTuple):
     """How much worse than the best path a match may fit and still win, with no weight given:
 
-    base − size ln N + letter · letters + rarity · cost of the rarest word displaced − space · spaces,
+    base − size ln N + letter · letters + rarity · the rarest displaced word's cost − space · spaces
     for a list of N. The beam is that of `spot`. Fitted on LibriSpeech's and WUW's dev sets.
     """
 

@@ -23,7 +23,7 @@ class Cue(NamedTuple):
 
 
 def make_cues(words: Sequence[Word]) -> list[Cue]:
-    """A cue has one channel's words. It gives way to the next after SHORTEST, which waits for that."""
+    """A cue has one channel's words. After SHORTEST it gives way to the next, which waits."""
     fitting = [  # even a word too long for a line must fit
         replace(word, text=word.text[start : start + WIDTH])
         for word in words

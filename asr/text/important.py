@@ -89,9 +89,9 @@ def read_important(path: PathLike, state: str | None = None) -> tuple[Entry, ...
 
 def parse_entry(line: str, place: str) -> Entry | None:
     """None for a table's headings, or an empty row."""
-    separator = next((own for own in "\t;|" if own in line), ",")
     cells = [line.strip('"') if line[0] == line[-1] == '"' else line]
-    if _SEPARATOR.search(re.sub(r'"[^"]*"', "", line)):
+    if found := _SEPARATOR.findall(re.sub(r'"[^"]*"', "", line)):
+        separator = "\t" if "\t" in found else found[0]
         cells = next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True))
     text, weight, *sounds = (" ".join(cell.split()) for cell in (*cells, ""))
     if not text or (text.lower() in HEADINGS and weight.lower() == "weight"):

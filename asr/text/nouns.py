@@ -5,9 +5,9 @@ from importlib.metadata import distribution
 
 from asr.errors import InputError
 from asr.files import PathLike, read_lines
-from asr.text.normalise import normalise
+from asr.text.normalise import fold, normalise
 
-HEADINGS = {"word", "words", "noun", "nouns", "class", "kind", "type"}
+WORD_HEADINGS, KIND_HEADINGS = {"word", "words", "noun", "nouns"}, {"class", "kind", "type"}
 _CELLS = re.compile(r"\s*[\t,;|]\s*")
 
 
@@ -44,10 +44,17 @@ def load_nouns(path: PathLike | None, places: bool = False) -> dict[str, str]:
     if not path:
         return english_nouns(places)
     nouns: dict[str, str] = {}
+    columns = (0, 1)
     for number, line in read_lines(path):
-        written, kind, *_ = (*(cell.strip("\"' ").lower() for cell in _CELLS.split(line)), "")
-        if not nouns and (written == "sep=" or (kind and {written, kind} <= HEADINGS)):
+        cells = [*(fold(cell.strip("\"' ")) for cell in _CELLS.split(line)), ""]
+        if {*cells} & WORD_HEADINGS and {*cells} & KIND_HEADINGS:
+            first, second = (
+                min(map(cells.index, {*cells} & own)) for own in (WORD_HEADINGS, KIND_HEADINGS)
+            )
+            columns = (first, second)
+            nouns.clear()  # a title
             continue
+        written, kind = (cells[min(column, len(cells) - 1)] for column in columns)
         if not re.fullmatch(r"([^\W\d][\w-]*)?", kind):
             raise InputError(f'{path}, line {number}: class "{kind}" is not one word')
         nouns |= dict.fromkeys(normalise(written), kind or "other")

@@ -100,6 +100,7 @@ def test_help_imports_no_heavy_library_and_decoding_none_for_building():
 import sys, asr.cli.main
 print(*sorted({"numpy", "torch", "numba"} & set(sys.modules)), end="|")
 import asr.recognizer, asr.search.native
-print(*sorted({"k2", "lhotse", "av", "torch", "onnxruntime", "kaldifst", "pydantic"} & set(sys.modules)), end="")
+heavy = {"k2", "lhotse", "av", "torch", "onnxruntime", "kaldifst", "pydantic"}
+print(*sorted(heavy & set(sys.modules)), end="")
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "|"

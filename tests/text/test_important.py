@@ -8,7 +8,8 @@ from asr.text.important import Entry, as_entries, read_important, spoken_forms
     "text",
     [
         "Smith, John\nOnword,2.5,on word\nApollo 11\n",
-        '\ufeffWord;Weight;Sounds like\r\n"Smith, John";;\r\n;;\r\nOnword;2,5;on word\r\nApollo 11;1;\r\n',
+        '\ufeffWord;Weight;Sounds like\r\n"Smith, John";;\r\n;;\r\n'
+        "Onword;2,5;on word\r\nApollo 11;1;\r\n",
         '# names\n"Smith, John"\n\nOnword\t2.5\ton  word\n  Apollo 11  \n',
     ],
 )
