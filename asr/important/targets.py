@@ -60,7 +60,7 @@ class Targets:
     units: Units
     forms: list[tuple[int, str]] = field(default_factory=list)  # of the trie: entry, spoken form
     trie: Trie | None = None
-    known: dict[str, int] = field(default_factory=dict)  # the entries that are a word of the graph
+    known: dict[str, int] = field(default_factory=dict)  # entries, by forms that the graph has
     suppresses: bool = False
     heaviest: int = 0  # the entry with the most weight
     rejected: dict[str, str] = field(default_factory=dict)  # the reason, by text
@@ -99,14 +99,16 @@ def list_forms(targets: Targets, graph: DecodingGraph) -> list[tuple[int, str]]:
             continue
         if entry.weight > targets.entries[targets.heaviest].weight:
             targets.heaviest = number
-        if is_known := spoken[0] in known:
-            targets.known.setdefault(spoken[0], number)
-        if entry.weight * (targets.weight or 1) >= 1:
-            for form in spoken[exact and is_known :]:
+        raised, is_known = entry.weight * (targets.weight or 1) >= 1, False
+        for form in spoken:
+            if form in known:
+                targets.known.setdefault(form, number)
+                is_known = True
+            if raised and not (exact and form in known):
                 forms.append((number, form))
-        elif is_known:
+        if not raised and is_known:
             targets.suppresses = True
-        else:
+        elif not raised:
             targets.rejected[entry.text] = "only a word of the vocabulary can be suppressed"
     return forms
 
@@ -117,7 +119,7 @@ def keep_forms(targets: Targets, forms: list[tuple[int, str]], fit: Sequence[boo
         if not own:
             cause = f'the model cannot say "{form}"; give a sounds-like form in its letters'
             targets.rejected[targets.entries[number].text] = cause
-    for number, _ in targets.forms:
+    for number in (*(number for number, _ in targets.forms), *targets.known.values()):
         if targets.entries[number].sounds_like:
             targets.rejected.pop(targets.entries[number].text, None)
 

@@ -8,7 +8,7 @@ import synthetic
 def test_lists_work_in_transcribe_decode_and_score(trained, asr, tmp_path):
     samples, _ = synthetic.speak(["ski", "kasu", "isa"], np.random.RandomState(1))
     soundfile.write(audio := tmp_path / "x.wav", samples, synthetic.RATE)
-    (names := tmp_path / "names").write_text("Kazoo,100,kasu\n日本\n")
+    (names := tmp_path / "names").write_text("Kazoo,,kasu\n日本\n")
     options = ("--model", trained.model, "--important", names)
     printed = asr("transcribe", audio, *options)
     assert printed.stdout == "ski Kazoo isa\n" and '"日本" is not used' in printed.stderr

@@ -14,6 +14,7 @@ import synthetic
 SCRIPTS = Path(__file__).parents[2] / "scripts"
 # What a GPU machine with only torch and Numba lacks.
 ABSENT = "k2 lhotse soundfile kaldifst soxr pydantic cmudict num2words rapidfuzz submitit yaml"
+ABSENT += " av onnxruntime transformers huggingface_hub tokenizers wordfreq pycountry"
 
 
 def run(*arguments, **variables):
