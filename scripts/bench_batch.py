@@ -79,7 +79,7 @@ def main() -> None:
         print(f"Ten copies take {one / once:.1f}x as long; two workers are {one / two:.2f}x one")
         for _ in range(5):
             process = start(large, folder / "killed", 2)
-            time.sleep(moment := random.uniform(0, two / 4))
+            time.sleep(moment := random.uniform(0.1, 0.35) * two)
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()

@@ -7,8 +7,15 @@ from functools import cached_property
 import torch
 
 ABSENT = -1e10  # the log weight of an unused component; finite, so that products stay defined
-CPU_BLOCK = 1 << 18  # Gaussians × frames evaluated at once, to stay in a core's cache
+CPU_BLOCK = 1 << 19  # Gaussians × frames evaluated at once, to stay in a core's cache
 GPU_BLOCK = 1 << 26
+
+
+def products(rows: torch.Tensor, frames: torch.Tensor) -> torch.Tensor:
+    """rows @ frames.T. On AMD's processors oneDNN takes half the time of torch's usual MKL."""
+    if rows.is_cuda or not hasattr(torch.ops.mkldnn, "_linear_pointwise"):
+        return rows @ frames.T
+    return torch.ops.mkldnn._linear_pointwise(rows, frames, None, "none", [], "")
 
 
 def expand(features: torch.Tensor) -> torch.Tensor:
@@ -51,9 +58,9 @@ class Mixtures:
         frame_step = 1 << 15 if frames.is_cuda else 256
         column_step = max(1, block // (components * min(frame_step, len(frames))))
         for start in range(0, len(frames), frame_step):
-            part = frames[start : start + frame_step].T.contiguous()
+            part = frames[start : start + frame_step]
             for first in range(0, count, column_step):
                 rows = coefficients[first : first + column_step].view(-1, width)
-                best = (rows @ part).view(-1, components, part.shape[1]).amax(1)
+                best = products(rows, part).view(-1, components, len(part)).amax(1)
                 result[start : start + frame_step, first : first + column_step] = best.T
         return result
