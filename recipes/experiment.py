@@ -1,5 +1,6 @@
 """What the recipes share: decoding a list of utterances, and writing tables."""
 
+import hashlib
 import logging
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -13,7 +14,7 @@ import numpy as np
 from asr import InputError, Recognizer
 from asr.acoustic.ctc import CtcModel
 from asr.corpora import Utterance
-from asr.files import write_text
+from asr.files import cache_folder, digest, replacing, write_text
 from asr.output.transcripts import Transcript
 from asr.progress import track
 from asr.recognizer import Request, result_of
@@ -49,13 +50,18 @@ def scored(utterances: Sequence[Utterance], texts: Iterable[str]) -> Report:
 
 
 def remembering(model: CtcModel) -> CtcModel:
-    """The same model, which encodes each piece only once, however many graphs decode it."""
-    known: dict[int, np.ndarray] = {}
+    """The same model, which keeps its scores in the cache: 180 MB an hour for the default one.
+
+    Each piece is encoded once, however many recipes and graphs decode it.
+    """
+    folder = cache_folder() / f"scores-{digest(model.checkpoint.stamp)}"
 
     def encode(samples: np.ndarray) -> np.ndarray:
-        if (key := hash(samples.tobytes())) not in known:
-            known[key] = model.encode(samples)
-        return known[key]
+        path = folder / f"{hashlib.sha1(samples.tobytes()).hexdigest()}.npy"
+        if not path.exists():
+            with replacing(path) as temporary, temporary.open("wb") as file:
+                np.save(file, model.encode(samples))
+        return np.load(path)
 
     return replace(model, encode=encode)
 

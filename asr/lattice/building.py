@@ -5,10 +5,10 @@ import numpy as np
 from asr.graph.decoding import DecodingGraph
 from asr.lattice.determinisation import MEMBER, determinise
 from asr.lattice.lattice import ARC, PAUSE, Lattice, Weights
+from asr.lattice.paths import TOLERANCE
 from asr.lattice.segments import StateLattice, best_costs, find_segments
 from asr.lattice.spellings import find_spellings
 
-TOLERANCE = 1e-3  # for rounding, so that the best path is never pruned
 # Segments are pruned to the beam. Determinisation then copies nodes, and pruning the copies as hard
 # would part segments that a lattice of words alone keeps joined: 0.2 points of oracle error.
 COPY_BEAM = 4 / 3

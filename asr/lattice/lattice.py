@@ -101,11 +101,15 @@ class Lattice:
 
     def best_words(self, weights: Weights | None = None, spell: Spell | None = None) -> list[Word]:
         """Without `spell`, which a graph has, an OOV's text is its units."""
-        arcs = self.arcs[self.best_path(weights)]
-        arcs = arcs[arcs["word"] != PAUSE]
+        return self.words_on(self.best_path(weights), spell)
+
+    def words_on(self, path: np.ndarray, spell: Spell | None = None) -> list[Word]:
+        return [self.word_at(span, spell) for span in self.spans(path) if span[0] != PAUSE]
+
+    def spans(self, chosen: np.ndarray | slice) -> list[Span]:
+        arcs = self.arcs[chosen]
         starts, ends = (self.frames[arcs[end]].tolist() for end in ("source", "target"))
-        spans = zip(arcs["word"].tolist(), starts, ends, strict=True)
-        return [self.word_at(span, spell) for span in spans]
+        return list(zip(arcs["word"].tolist(), starts, ends, strict=True))
 
     def word_at(self, span: Span, spell: Spell | None = None) -> Word:
         text, start, end = self.words[span[0]], *(round(f * self.frame_shift, 3) for f in span[1:])
@@ -124,7 +128,7 @@ class Lattice:
 
     def total_cost(self, weights: Weights | None = None) -> float:
         """−log Σ exp(−cost) over all paths."""
-        return float(-sum_paths(self.arcs, self.costs(weights), len(self.frames)))
+        return float(summed_ways(self.arcs, self.costs(weights), len(self.frames))[0][-1])
 
     def oracle_errors(self, reference: Sequence[str]) -> int:
         """The fewest substitutions, deletions and insertions that any path makes."""
@@ -195,13 +199,19 @@ def cheapest_ways(arcs: np.ndarray, costs: np.ndarray, nodes: int) -> tuple[np.n
 
 
 @njit(cache=True, nogil=True)
-def sum_paths(arcs: np.ndarray, costs: np.ndarray, nodes: int) -> float:
-    log_probs = np.full(nodes, -np.inf)
-    log_probs[0] = 0
-    for index, arc in enumerate(arcs):
-        arriving = log_probs[arc.source] - costs[index]
-        log_probs[arc.target] = np.logaddexp(log_probs[arc.target], arriving)
-    return log_probs[-1]
+def summed_ways(arcs: np.ndarray, costs: np.ndarray, nodes: int) -> tuple[np.ndarray, np.ndarray]:
+    """float64[nodes] twice: −log Σ exp(−cost) over the ways from the start, and to the end."""
+    before, after = np.full(nodes, -np.inf), np.full(nodes, -np.inf)
+    before[0] = after[-1] = 0
+    for index in range(len(arcs)):
+        arc, back = arcs[index], arcs[-1 - index]
+        arriving, leaving = (
+            before[arc.source] - costs[index],
+            after[back.target] - costs[-1 - index],
+        )
+        before[arc.target] = np.logaddexp(before[arc.target], arriving)
+        after[back.source] = np.logaddexp(after[back.source], leaving)
+    return -before, -after
 
 
 @njit(cache=True, nogil=True)
