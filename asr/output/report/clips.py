@@ -1,0 +1,79 @@
+"""The sound of each passage, as Opus."""
+
+import io
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import av
+import numpy as np
+
+from asr.audio.containers import DamagedAudio
+from asr.audio.reading import gathered
+from asr.corpora.storage import AudioFile
+from asr.corpora.utterance import Utterance
+from asr.errors import InputError
+from asr.output.report.review import Passage
+from asr.progress import track
+
+RATE = 16000
+BIT_RATE = 20_000
+MARGIN = 0.5  # seconds either side, where a deleted word may be heard
+LONGEST = 120.0  # seconds
+PEAK, MOST_GAIN = 0.7, 20.0  # quiet speech is raised, but not silence to a roar
+
+
+class Clip(NamedTuple):
+    opus: bytes  # in Ogg
+    start: float  # seconds into the utterance
+    end: float
+
+
+def make_clips(
+    passages: Sequence[Passage], utterances: Mapping[str, Utterance]
+) -> dict[Passage, Clip | str]:
+    """Each passage's clip, or why it has none. `utterances` are for results that name no file."""
+    clips: dict[Passage, Clip | str] = {}
+    # In order of id, so that a piped recording is made once.
+    for passage in track(sorted(passages, key=lambda own: own.result.id), "Cutting audio"):
+        try:
+            clips[passage] = _cut(passage, _utterance(passage, utterances))
+        except InputError as error:
+            clips[passage] = str(error)
+    return clips
+
+
+def _utterance(passage: Passage, utterances: Mapping[str, Utterance]) -> Utterance:
+    name, path, channel = passage.result.id, passage.result.audio, passage.segment.channel
+    if not path:
+        return utterances[name]
+    if not os.path.isfile(path):  # a pipe would be waited on for ever
+        raise InputError(f"{path}: not a file, or no longer there")
+    return Utterance(name, "", None, name, AudioFile(path, (channel - 1,) if channel else ()))
+
+
+def _cut(passage: Passage, utterance: Utterance) -> Clip:
+    start = max(passage.segment.start - MARGIN, 0)
+    end = min(passage.segment.end + MARGIN, utterance.duration, start + LONGEST)
+    if end <= start:
+        raise InputError(f"{utterance.id}: its times lie outside its audio")
+    blocks: list[np.ndarray] = []
+    with suppress(DamagedAudio):
+        for block in utterance.audio.stream(RATE, utterance.start + start, end - start):
+            blocks.append(block)
+    samples = gathered(blocks, utterance.id)
+    samples *= PEAK / max(np.abs(samples).max(), PEAK / MOST_GAIN)
+    return Clip(_encode(samples), start, start + len(samples) / RATE)
+
+
+def _encode(samples: np.ndarray) -> bytes:
+    """From float32[samples] at `RATE`. The same samples give the same bytes."""
+    file = io.BytesIO()
+    with av.open(file, "w", "ogg", container_options={"fflags": "bitexact"}) as container:
+        options = {"b": str(BIT_RATE), "compression_level": "5"}
+        stream = container.add_stream("libopus", RATE, options, layout="mono")
+        frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
+        frame.sample_rate, frame.pts = RATE, 0
+        container.mux([*stream.encode(frame), *stream.encode(None)])
+    return file.getvalue()
