@@ -14,24 +14,29 @@ import numpy as np
 from asr.acoustic.model import AcousticModel
 from asr.audio.containers import DamagedAudio, Raw, open_sound
 from asr.audio.detection import make_detector
+from asr.audio.levels import is_narrow
 from asr.audio.reading import as_channels, stream_audio, stream_samples
 from asr.audio.segmenting import find_speech
 from asr.batching import in_batches, splitting
+from asr.confidence.evidence import Sound
+from asr.confidence.repair import Lookup
 from asr.errors import InputError
 from asr.files import PathLike
-from asr.important.boosting import boost
 from asr.important.lists import Lists
 from asr.important.targets import Targets
 from asr.lattice.lattice import Lattice, Word, join_lattices
 from asr.models import DEFAULT_MODEL, open_model
+from asr.models.dictionaries import load_dictionary
 from asr.output.transcripts import Segment, Transcript, merge_channels
 from asr.search import Engine, make_engine
 from asr.search.engine import Paths
+from asr.second_pass import Repairs, SecondPass
 from asr.settings import Settings
-from asr.text.important import Entry, Important, as_entries
-from asr.threads import Workers, check_device, start_workers
+from asr.text.important import Entries, Important, as_entries
+from asr.threads import Workers, check_device, once, start_workers
 
 POOLED_SECONDS = 900.0  # of one speaker's speech share a state, and so wait for each other
+UNHEARD = 0.5  # the chance that speech which gives no words held none
 READ_AHEAD = 4  # pieces of each request are read in the threads: all, for an utterance
 
 
@@ -42,7 +47,7 @@ class Request:
     load: Callable[[int], Iterable[np.ndarray]]  # rate → float32 blocks; may raise InputError
     speaker: Hashable = field(default_factory=object)  # neighbours with one pool their state
     tag: Any = None  # the caller's own
-    important: tuple[Entry, ...] = ()  # beside the recogniser's own
+    important: Entries = ()  # beside the recogniser's own
     weight: float | None = None  # a constant one for them all
     targets: Targets | None = None
     transcript: Transcript | None = None
@@ -57,10 +62,11 @@ class Piece:
     frames: int = 0
     speech: float = 0.0  # seconds; 0 if there is nothing to search
     heard: Any = None  # its samples, then its features, then its paths
+    narrow: bool = False
     state: Any = None
-    log_probs: Any = None  # kept from the search, where there is a list to look for
+    log_probs: Any = None  # kept from the search, for the second pass
     lattice: Lattice | None = None
-    words: Sequence[Word] = ()
+    segment: Segment | None = None
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,7 @@ class Recognizer:
     lists: Lists
     detector: str = "level"
     batch_frames: int = 0  # 0 on the CPU, where each thread takes one piece at a time
+    second_pass: SecondPass = field(default_factory=SecondPass)
 
     @classmethod
     def load(cls, model: PathLike = DEFAULT_MODEL, **options: Any) -> "Recognizer":
@@ -86,7 +93,12 @@ class Recognizer:
         engine = make_engine(settings.engine, graph, options, device)
         batch_frames = 0 if device == "cpu" else settings.batch_frames
         lists = Lists(model.topology, graph, files.load_lexicon, entries, settings.important_weight)
-        return cls(model, engine, lists, settings.chosen(files)["detector"], batch_frames)
+        repairs = None
+        if (chosen := settings.chosen(files))["repair"]:
+            lookup = Lookup(lists, once(partial(load_dictionary, files, graph)))
+            repairs = Repairs(lookup, once(partial(make_engine, "native", graph, options.wider())))
+        second_pass = SecondPass(*settings.load_calibration(files, graph), repairs)
+        return cls(model, engine, lists, chosen["detector"], batch_frames, second_pass)
 
     def transcribe(
         self,
@@ -147,7 +159,7 @@ class Recognizer:
         def finish(pieces: list[Piece]) -> Request:
             request = pieces[0].request
             if not request.error:
-                request.transcript = transcript_of(pieces)
+                request.transcript = self.transcript_of(pieces)
             if then:
                 then(request)
             return request
@@ -168,7 +180,8 @@ class Recognizer:
             request.targets = self.lists.targets(request.important, request.weight)
             for start, frames, samples in find_speech(request.load(rate), rate, step, detector):
                 speech = 0 if samples is None else len(samples) / rate
-                yield Piece(request, start, frames, speech, samples)
+                narrow = samples is not None and is_narrow(samples, rate)
+                yield Piece(request, start, frames, speech, samples, narrow)
         except DamagedAudio as damage:
             request.damage = str(damage)
         except InputError as error:
@@ -184,7 +197,8 @@ class Recognizer:
         def paths(pieces: Sequence[Piece]) -> list[Paths]:
             scores = self.model.score([(piece.heard, piece.state) for piece in pieces])
             for piece, own in zip(pieces, scores, strict=True):
-                piece.log_probs = own.on_host() if piece.request.targets else None
+                is_needed = piece.request.targets or self.second_pass.repairs
+                piece.log_probs = own.on_host() if is_needed else own.tops_on_host()
             return self.engine.search(scores)
 
         return work_on(batch, paths)
@@ -194,19 +208,43 @@ class Recognizer:
         if not piece.speech:
             piece.lattice = Lattice.silent(piece.frames, shift, self.engine.options.weights)
             return piece
-        piece.lattice, piece.heard = self.engine.lattice(piece.heard), None
-        if targets := piece.request.targets:
-            piece.lattice = boost(piece.lattice, piece.log_probs, targets, self.engine.graph)
-            piece.log_probs = None
-        words, piece.words = piece.lattice.best_words(spell=self.engine.graph.spell), []
+        first, targets = self.engine.lattice(piece.heard), piece.request.targets
+        piece.lattice, segment = self.second_pass.run(
+            first, Sound(piece.log_probs, piece.narrow), targets, self.engine, self.lists
+        )
+        piece.heard = piece.log_probs = None
+        piece.segment = segment and replace(segment, words=list(self.timed(segment.words, piece)))
+        return piece
+
+    def timed(self, words: Sequence[Word], piece: Piece) -> Iterator[Word]:
+        """From the frames of the piece to when the words were said in the recording."""
+        offset = piece.start * self.model.frame_shift
         for word, after in zip_longest(words, words[1:]):
             end = min(word.end + self.model.overhang, after.start if after else piece.speech)
             start, end = (max(0, time - self.model.lag) for time in (word.start, end))
-            start, end = (
-                round(piece.start * shift + time, 3) for time in (start, max(end, start + 0.01))
-            )
-            piece.words.append(replace(word, start=start, end=end))
-        return piece
+            start, end = (round(offset + time, 3) for time in (start, max(end, start + 0.01)))
+            yield replace(word, start=start, end=end)
+
+    def transcript_of(self, pieces: Sequence[Piece]) -> Transcript:
+        """Speech that gave no words, or that could not be read, may have held any."""
+        request, second, shift = pieces[0].request, self.second_pass, self.model.frame_shift
+        lattices = [piece.lattice for piece in pieces if piece.lattice]
+        segments = [piece.segment for piece in pieces if piece.segment]
+        starts = ((p.start * shift, p.speech) for p in pieces if p.speech and not p.segment)
+        unheard = [(round(start, 3), round(start + length, 3)) for start, length in starts]
+        confidence = math.prod(own.confidence for own in segments) * UNHEARD ** len(unheard)
+        confidence *= bool(segments) and not request.damage
+        is_whole = bool(confidence) and not unheard and all(own.reliable for own in segments)
+        return Transcript(
+            segments,
+            [join_lattices(lattices, [piece.start for piece in pieces])],
+            request.damage,
+            request.targets.rejected if request.targets else {},
+            float(confidence),
+            is_whole and confidence >= second.calibration.threshold,
+            second.calibrated,
+            unheard,
+        )
 
 
 def work_on(batch: list[Piece], work: Callable[[Sequence[Piece]], Sequence[Any]]) -> list[Piece]:
@@ -232,15 +270,6 @@ def pooled(pieces: Iterable[Piece]) -> Iterator[Piece]:
             for piece in group:
                 piece.state = state
             yield from group
-
-
-def transcript_of(pieces: Sequence[Piece]) -> Transcript:
-    lattices = [piece.lattice for piece in pieces if piece.lattice]
-    lattice = join_lattices(lattices, [piece.start for piece in pieces])
-    segments = [Segment(piece.words) for piece in pieces if piece.words]
-    request = pieces[0].request
-    rejected = request.targets.rejected if request.targets else {}
-    return Transcript(segments, [lattice], request.damage, rejected)
 
 
 def requests_for(

@@ -1,9 +1,10 @@
 """Which model to load, and how to search with it. Needs neither torch nor a GPU."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from asr.confidence.calibration import Calibration
 from asr.errors import InputError
 from asr.files import PathLike, digest
 from asr.graph import decoding
@@ -12,7 +13,7 @@ from asr.models import DEFAULT_MODEL, Model, TrainedModel, open_model
 from asr.models.graphs import GraphSources
 from asr.search import SearchOptions, choose_engine
 from asr.store import read_manifest
-from asr.text.important import Entry, Important, as_entries
+from asr.text.important import Entries, Important, as_entries
 
 CHOICES = {"precision": ("auto", "int8", "float32"), "detector": (None, "neural", "level")}
 
@@ -25,6 +26,9 @@ class Settings:
     graph: PathLike | None = None  # in place of the model's own
     lm: PathLike | None = None  # or an ARPA file to build one from
     text: PathLike | None = None  # or text
+    classes: PathLike | None = None  # the members of its classes
+    rescore_lm: PathLike | None = None  # an ARPA file for the second pass
+    rescore: bool = True
     engine: str = "auto"
     device: str = "cpu"
     precision: str = "auto"  # of a pretrained encoder
@@ -38,6 +42,8 @@ class Settings:
     important: Important | None = None  # for every recording
     important_weight: float | None = None  # the paper's constant, in place of the automatic one
     state: str | None = None  # the dialogue state whose part of the list counts
+    repair: bool | None = None  # steps 4 and 5 for speech that is in doubt
+    calibration: PathLike | None = None  # from `asr calibrate`, for the model's own
     batch_frames: int = 100_000  # on a GPU, counted at 100 a second
 
     def __post_init__(self) -> None:
@@ -48,8 +54,12 @@ class Settings:
                 )
         if sum(map(bool, (self.graph, self.lm, self.text))) > 1:
             raise InputError("give only one of --graph, --lm and --text")
+        if self.graph and (self.classes or self.rescore_lm):
+            raise InputError(
+                "--classes and --rescore-lm are part of a graph: see `asr graph build`"
+            )
 
-    def entries(self) -> tuple[Entry, ...]:
+    def entries(self) -> Entries:
         return as_entries(() if self.important is None else self.important, self.state)
 
     def chosen(self, model: Model) -> dict[str, Any]:
@@ -64,7 +74,8 @@ class Settings:
         )
 
     def graph_folder(self, model: Model) -> Path:
-        return Path(self.graph) if self.graph else GraphSources(self.lm, self.text).folder(model)
+        sources = GraphSources(self.lm, self.text, None, self.rescore_lm, self.classes)
+        return Path(self.graph) if self.graph else sources.folder(model)
 
     def load_graph(self, model: Model, topology_digest: str) -> decoding.DecodingGraph:
         """One that is stale or another model's is refused."""
@@ -77,7 +88,29 @@ class Settings:
             )
         if isinstance(model, TrainedModel) and folder == model.graph:
             model.check_graph(graph)
-        return graph
+        return graph if self.rescore else replace(graph, rescoring=None, unit_models={})
+
+    def calibration_key(self, model: Model, graph: decoding.DecodingGraph) -> str:
+        """Of what a calibration depends on most. Beams, engines and lists change it little."""
+        weights = asdict(self.search_options(model).weights)
+        return digest(model.fingerprint, dict(graph.sources), weights, bool(graph.rescoring))
+
+    def stored_calibration(self, model: Model) -> Calibration:
+        path = self.calibration or model.calibration
+        return Calibration.load(path) if self.calibration or Path(path).exists() else Calibration()
+
+    def load_calibration(
+        self, model: Model, graph: decoding.DecodingGraph
+    ) -> tuple[Calibration, bool]:
+        """And whether it was fitted for these settings. One that the user names must have been."""
+        calibration = self.stored_calibration(model)
+        fits = calibration.fitted_for == self.calibration_key(model, graph)
+        if self.calibration and not fits:
+            raise InputError(
+                f"{self.calibration}: made for another model, language model or weights; run "
+                "`asr calibrate` with these options"
+            )
+        return calibration, fits
 
     def digest(self) -> str:
         """Of everything that decides the results. Manifests hold their arrays' checksums."""
@@ -86,6 +119,10 @@ class Settings:
         graph = read_manifest(self.graph_folder(model), decoding.KIND, decoding.VERSION)
         target = (choose_engine(self.engine, self.device), self.device.partition(":")[0])
         hearing = (self.precision == "float32", self.chosen(model)["detector"])
-        return digest(
-            model.identity, graph, target, options, hearing, self.entries(), self.important_weight
+        lists = (self.entries(), self.important_weight)
+        second = (
+            self.rescore,
+            self.chosen(model)["repair"],
+            asdict(self.stored_calibration(model)),
         )
+        return digest(model.identity, graph, target, options, hearing, lists, second)

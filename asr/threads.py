@@ -2,10 +2,12 @@
 
 import os
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
+from functools import cache
 from typing import NamedTuple, TypeVar
 
 from asr.errors import InputError
@@ -71,6 +73,17 @@ def in_threads(
 ) -> Iterator[R]:
     with start_workers(threads) as workers:
         yield from workers.map(function, items)
+
+
+def once(make: Callable[[], T]) -> Callable[[], T]:
+    """Make it when it is first asked for, by one thread, while the others wait."""
+    lock, made = threading.Lock(), cache(make)
+
+    def get() -> T:
+        with lock:
+            return made()
+
+    return get
 
 
 def check_device(device: str) -> None:

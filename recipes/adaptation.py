@@ -4,23 +4,10 @@ import argparse
 from pathlib import Path
 
 from asr import lm
-from asr.files import read_json
-from asr.text.normalise import normalise
+from recipes.dialogues import user_turns
 from recipes.experiment import run, write_table
 
 ALPHAS = (1, 2, 5, 10, 20, 50, 100, 200)
-
-
-def user_turns(folder: Path, appointments: bool) -> list[list[str]]:
-    """From one part of the Schema-Guided Dialogue corpus."""
-    return [
-        words
-        for path in sorted(folder.glob("dialogues_*.json"))
-        for dialogue in read_json(path)
-        if appointments == any(name.startswith("Services_") for name in dialogue["services"])
-        for turn in dialogue["turns"]
-        if turn["speaker"] == "USER" and (words := normalise(turn["utterance"]))
-    ]
 
 
 def main() -> None:

@@ -3,24 +3,30 @@
 import hashlib
 import logging
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import repeat
+from itertools import chain, groupby, repeat
+from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from asr import InputError, Recognizer
 from asr.acoustic.ctc import CtcModel
 from asr.corpora import Utterance
-from asr.files import cache_folder, digest, replacing, write_text
+from asr.files import PathLike, cache_folder, digest, replacing, write_text
+from asr.lattice import Lattice
+from asr.models import DEFAULT_MODEL
 from asr.output.transcripts import Transcript
 from asr.progress import track
-from asr.recognizer import Request, result_of
+from asr.recognizer import Piece, Request, pooled, result_of
 from asr.scoring import Report, score
 from asr.text.important import Important, as_entries
 from asr.text.normalise import normalise
+from asr.threads import in_threads
+
+T = TypeVar("T")
 
 
 def run(main: Callable[[], None]) -> None:
@@ -36,10 +42,12 @@ def transcribe(
     recognizer: Recognizer,
     utterances: Sequence[Utterance],
     lists: Iterable[Important] | None = None,
+    weight: float | None = None,
 ) -> list[Transcript]:
     pairs = zip(utterances, lists or repeat(()), strict=False)
     done = recognizer.transcribe_all(
-        Request(own.stream, own.speaker, important=as_entries(words)) for own, words in pairs
+        Request(own.stream, own.speaker, important=as_entries(words), weight=weight)
+        for own, words in pairs
     )
     return [result_of([request]) for request in track(done, "Decoding", len(utterances))]
 
@@ -64,6 +72,47 @@ def remembering(model: CtcModel) -> CtcModel:
         return np.load(path)
 
     return replace(model, encode=encode)
+
+
+def load_recognizer(model: PathLike = DEFAULT_MODEL, **options: Any) -> Recognizer:
+    recognizer = Recognizer.load(model, **options)
+    if isinstance(recognizer.model, CtcModel):
+        return replace(recognizer, model=remembering(recognizer.model))
+    return recognizer
+
+
+def per_piece(
+    recognizer: Recognizer,
+    utterances: Iterable[Utterance],
+    work: Callable[[Lattice, np.ndarray], T],
+) -> Iterator[list[T]]:
+    """For each utterance, `work` on each piece's first-pass lattice and scores."""
+
+    def hear(own: Utterance) -> list[Piece]:
+        return recognizer.analyse(list(recognizer.begin_reading(Request(own.stream, own.speaker))))
+
+    def finish(piece: Piece) -> tuple[Request, list[T]]:
+        scores = recognizer.model.score([(piece.heard, piece.state)] if piece.speech else [])
+        return piece.request, [work(recognizer.engine.decode(s), s.log_probs) for s in scores]
+
+    done = in_threads(finish, pooled(chain.from_iterable(in_threads(hear, utterances))))
+    for _, own in groupby(done, itemgetter(0)):
+        yield [result for _, results in own for result in results]
+
+
+def plot(path: Path, curves: Mapping[str, Sequence[Sequence[float]]], **axes_options: Any) -> None:
+    """Each curve is its points."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(6, 4), layout="tight")
+    axes = figure.subplots()
+    for name, points in curves.items():
+        axes.plot(*np.transpose(points), marker="." if len(points) < 50 else "", label=name)
+    axes.set(**axes_options)
+    axes.legend()
+    axes.grid()
+    with replacing(path) as temporary:
+        figure.savefig(temporary)
 
 
 def greedy(model: CtcModel, utterance: Utterance) -> str:

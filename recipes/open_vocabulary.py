@@ -17,7 +17,7 @@ from asr.scoring import Report
 from asr.scoring.oovs import aligned_words, count_oovs
 from asr.text.lexicon import Lexicon
 from asr.text.syllables import split_mark
-from recipes.experiment import run, scored, transcribe, write_table
+from recipes.experiment import plot, run, scored, transcribe, write_table
 
 # The arguments of `OovClasses.load`, and the OOV cost of the search, chosen on dev-clean-2.
 SYSTEMS: dict[str, tuple[dict[str, Any] | None, float]] = {
@@ -82,8 +82,6 @@ def evaluate(
 
 
 def main() -> None:
-    from matplotlib.figure import Figure
-
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus")
     parser.add_argument("--model", required=True, help="from `asr train`")
@@ -92,8 +90,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("exp/open-vocabulary"))
     given = parser.parse_args()
     utterances, lexicon = load_corpus(given.corpus), open_model(given.model).load_lexicon()
-    figure, rows = Figure(figsize=(6, 4), layout="tight"), []
-    axes = figure.subplots()
+    rows, curves = [], {}
     for name, (options, cost) in SYSTEMS.items():
         classes = None if options is None else lm.OovClasses.load(**options)
         sentences = lm.read_sentences(given.text)
@@ -104,13 +101,9 @@ def main() -> None:
         )
         rows.append({"Model": name, **row})
         if classes:
-            axes.plot(*curve.T, marker=".", label=name)
-    axes.set(
-        xlabel="False alarms, % of known words", ylabel="OOVs found, %", xlim=(0, 8), ylim=(0, 80)
-    )
-    axes.legend()
-    axes.grid()
-    figure.savefig(given.out / "curve.png")
+            curves[name] = curve.tolist()
+    labels = {"xlabel": "False alarms, % of known words", "ylabel": "OOVs found, %"}
+    plot(given.out / "curve.png", curves, **labels, xlim=(0, 8), ylim=(0, 80))
     write_table(given.out / "results.md", rows)
 
 

@@ -33,7 +33,7 @@ def main() -> None:
             recognizer = replace(Recognizer.load(given.model, **choice), model=model)
             results, known = transcribe(recognizer, utterances), recognizer.engine.graph.numbers
             looked_up = [[word not in known for word in text.split()] for text in plain]
-            marked = [[word.status == "oov" for word in own.words] for own in results]
+            marked = [[word.units is not None for word in own.words] for own in results]
             for decoder, texts, marks in (
                 ("greedy", plain, looked_up),
                 ("asr", [own.text for own in results], marked),

@@ -3,43 +3,37 @@
 import argparse
 import json
 import random
-import subprocess
-import tempfile
-import time
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from asr import Recognizer
-from asr.acoustic.ctc import CtcModel
-from asr.acoustic.model import Scores
 from asr.corpora import Utterance, load_corpus
 from asr.files import read_lines
-from asr.important.boosting import boost
+from asr.important.boosting import beam_of, weigh, with_arcs
+from asr.important.matching import find_matches
 from asr.scoring.important import count_important
 from asr.text.important import as_entries
 from asr.text.normalise import normalise
-from asr.threads import in_threads
-from recipes.experiment import remembering, run, scored, transcribe, write_table
+from recipes.experiment import (
+    load_recognizer,
+    per_piece,
+    plot,
+    run,
+    scored,
+    transcribe,
+    write_table,
+)
 
 SIZES = (100, 2000, 10_000)
-PEER = """
-import json, sys, time, numpy, pyctcdecode
-job = json.load(open(sys.argv[1] + "/job.json"))
-decoder = pyctcdecode.build_ctcdecoder(job["labels"])
-pairs = list(zip(numpy.load(sys.argv[1] + "/scores.npz").values(), job["lists"]))
-started = time.process_time()
-texts = [decoder.decode(own, hotwords=w, hotword_weight=job["weight"]) for own, w in pairs]
-print(json.dumps([texts, time.process_time() - started]))
-"""
+SHIFTS = (-15, -9, -6, -3, 0, 3, 6)
 Lists = Sequence[Sequence[str]]
 
 
-def make_lists(utterances: Sequence[Utterance], folder: Path, corpus: str, size: int) -> Lists:
+def make_lists(utterances: Sequence[Utterance], folder: Path, size: int, corpus: str = "") -> Lists:
     """The published lists where there are any; else drawn in the same way."""
     if (published := folder / f"{corpus}.biasing_{size}.tsv").exists():
         rows = (line.split("\t") for _, line in read_lines(published))
@@ -51,6 +45,11 @@ def make_lists(utterances: Sequence[Utterance], folder: Path, corpus: str, size:
     )
     usual, draw = set(common), random.Random(size).sample
     return [sorted({*(own.text or "").split()} - usual | {*draw(rare, size)}) for own in utterances]
+
+
+def unspoken(utterances: Sequence[Utterance], lists: Lists) -> Lists:
+    said = (set((own.text or "").split()) for own in utterances)
+    return [[w for w in words if w not in own] for own, words in zip(said, lists, strict=True)]
 
 
 def figures(utterances: Sequence[Utterance], texts: Sequence[str], lists: Lists) -> dict[str, Any]:
@@ -66,65 +65,52 @@ def figures(utterances: Sequence[Utterance], texts: Sequence[str], lists: Lists)
     return {"WER": report.wer} | {title: rates[key] for key, title in names.items()}
 
 
-def search(recognizer: Recognizer, scores: list[Scores], lists: Lists) -> tuple[list[str], float]:
-    """Texts, and CPU seconds with the lists' preparation."""
-    texts, graph, started = [], recognizer.engine.graph, time.process_time()
-    for own, words in zip(scores, lists, strict=True):
-        lattice = recognizer.engine.decode(own)
-        if targets := recognizer.lists.prepare(as_entries(words), None):
-            lattice = boost(lattice, own.log_probs, targets, graph)
-        texts.append(" ".join(word.text for word in lattice.best_words(spell=graph.spell)))
-    return texts, time.process_time() - started
-
-
-def peer(python: str, model: CtcModel, weight: float, scores: list[Scores], lists: Lists) -> Any:
-    with tempfile.TemporaryDirectory() as folder:
-        np.savez(f"{folder}/scores.npz", *(own.log_probs[:, :-1] for own in scores))
-        job = {"labels": model.topology.tokens, "lists": lists, "weight": weight}
-        Path(folder, "job.json").write_text(json.dumps(job))
-        return json.loads(subprocess.check_output([python, "-c", PEER, folder]))
+def sweep(
+    recognizer: Recognizer, utterances: Sequence[Utterance], kinds: dict[str, Lists]
+) -> dict[str, list[tuple[float, float]]]:
+    """(false alarms, recall) for each kind of list, as the margin is shifted."""
+    graph, texts = recognizer.engine.graph, defaultdict(list)
+    for number, pieces in enumerate(per_piece(recognizer, utterances, lambda *both: both)):
+        for title, lists in kinds.items():
+            targets = recognizer.lists.alone(as_entries(lists[number]))
+            weights, beam = targets.policy.weights, partial(beam_of, targets)
+            found = [(own, [*find_matches(own, p, targets, graph, beam(own))]) for own, p in pieces]
+            for shift in SHIFTS:
+                shifted = weights._replace(base=weights.base + shift)
+                targets.policy = targets.policy._replace(weights=shifted)
+                boosted = (with_arcs(own, weigh(m, own, targets, graph)) for own, m in found)
+                words = (word.text for own in boosted for word in own.best_words(spell=graph.spell))
+                texts[title, shift].append(" ".join(words))
+    point = itemgetter("False alarms", "Recall")
+    return {
+        title: [point(figures(utterances, texts[title, shift], lists)) for shift in SHIFTS]
+        for title, lists in kinds.items()
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", nargs="+", help="parts of LibriSpeech")
     parser.add_argument("--biasing", type=Path, required=True, help="the benchmark's folder")
-    parser.add_argument("--peer", metavar="PYTHON", help="one that has pyctcdecode")
     parser.add_argument("--out", type=Path, default=Path("exp/rare-words"))
     given = parser.parse_args()
-    loaded, rows, races = Recognizer.load(), [], []
-    assert isinstance(loaded.model, CtcModel)
-    model = remembering(loaded.model)
-    recognizer = replace(loaded, model=model)
+    recognizer, rows = load_recognizer(), []
+    curves: dict[str, list[tuple[float, float]]] = {}
     for corpus in given.corpora:
         name, utterances = Path(corpus).name, load_corpus(corpus)
-        made = {str(size): make_lists(utterances, given.biasing, name, size) for size in SIZES}
-        made["2000, none spoken"] = [
-            [word for word in words if word not in (own.text or "").split()]
-            for own, words in zip(utterances, made["2000"], strict=True)
-        ]
+        made = {str(size): make_lists(utterances, given.biasing, size, name) for size in SIZES}
+        curves |= {
+            f"{name}, {size}": own for size, own in sweep(recognizer, utterances, made).items()
+        }
+        made["2000, none spoken"] = unspoken(utterances, made["2000"])
         plain = [own.text for own in transcribe(recognizer, utterances)]
         rows.append({"Set": name, "List": "none", **figures(utterances, plain, made["100"])})
         for title, lists in made.items():
             texts = [own.text for own in transcribe(recognizer, utterances, lists)]
             rows.append({"Set": name, "List": title, **figures(utterances, texts, lists)})
-        for size, step, weight in ((100, 2, 15), (2000, 20, 5)) if given.peer else ():
-            some, lists = utterances[::step], made[str(size)][::step]
-            scores = list(
-                in_threads(lambda own: model.score([(own.load(model.rate), None)])[0], some)
-            )
-            runs = {
-                "asr": partial(search, recognizer),
-                "pyctcdecode": partial(peer, given.peer, model, weight),
-            }
-            for decoder, decode in runs.items():
-                texts, seconds = decode(scores, lists)
-                speed = sum(own.duration for own in some) / seconds
-                titles = {"Set": f"{name}, one in {step}", "List": size, "Decoder": decoder}
-                races.append({**titles, **figures(some, texts, lists), "RTFx": round(speed)})
     write_table(given.out / "results.md", rows)
-    if races:
-        write_table(given.out / "peer.md", races)
+    labels = {"xlabel": "Other words that become listed ones, %", "ylabel": "Listed words found, %"}
+    plot(given.out / "curve.png", curves, **labels)
 
 
 if __name__ == "__main__":

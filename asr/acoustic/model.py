@@ -23,6 +23,11 @@ class Scores:
         own = self.log_probs
         return own if isinstance(own, np.ndarray) else own.cpu().numpy()
 
+    def tops_on_host(self) -> np.ndarray:
+        """Enough to give each frame's highest score: from a GPU, only that one column comes."""
+        own = self.log_probs
+        return own if isinstance(own, np.ndarray) else own.amax(1, keepdim=True).cpu().numpy()
+
 
 class AcousticModel(Protocol):
     @property

@@ -8,6 +8,7 @@ SPEECH_RANGE = 7.0  # natural log of power, so 30 dB
 ABOVE_NOISE = 1.0  # 4 dB
 LEVEL_WINDOW = 0.04  # seconds
 LEVEL = 0.3  # where loud samples are brought to
+NARROW = 1e-4  # of the power from 2 to 3.4 kHz
 STEADY = 4.0  # 6 dB; speech rises and falls by far more
 
 
@@ -53,6 +54,15 @@ def is_steady(samples: np.ndarray, rate: int) -> bool:
     changes, lag = np.diff(samples), rate // 2000
     middle = np.convolve(samples[lag:] - samples[:-lag], np.ones(lag) / lag, "valid")
     return all(is_level(own, round(rate * LEVEL_WINDOW)) for own in (changes, middle))
+
+
+def is_narrow(samples: np.ndarray, rate: int) -> bool:
+    """Whether the speech has next to nothing above 4.4 kHz, as from a telephone."""
+    size = rate // 50
+    frames = samples[: len(samples) // size * size].reshape(-1, size)
+    some = frames[:: 1 + len(frames) // 100] * np.hanning(size)
+    powers = (np.abs(np.fft.rfft(some)) ** 2).sum(axis=0)  # in steps of 50 Hz
+    return bool(powers[88:].sum() < NARROW * powers[40:68].sum())
 
 
 def is_level(signal: np.ndarray, window: int) -> bool:

@@ -20,6 +20,8 @@ TABLES = {"text": "text", "reference": "reference", "utt2spk": "speaker", "oovs"
 class Summary:
     utterances: int = 0
     hours: float = 0.0
+    reliable: int = 0
+    calibrated: bool = True
     worker_seconds: float = 0.0  # over all workers and runs, without loading the model
     partial: list[str] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)  # the cause, by utterance
@@ -47,7 +49,7 @@ def gather(job: Job) -> Summary:
             yield from rows_of(results["utterances"])
 
     with job.locked():
-        unwritten = {"text", "ctm"}
+        unwritten = {"text", "ctm", "results.jsonl"}
         for name, own in groupby(sorted_on_disk(rows(), 4, 3), itemgetter(0)):
             write_lines(job.folder / name, map(itemgetter(3), own))
             unwritten.discard(name)
@@ -64,6 +66,8 @@ def rows_of(records: Iterable[dict[str, Any]]) -> Iterator[tuple[str, str, float
         for name, key in TABLES.items():
             if record.get(key) is not None:
                 yield name, record["id"], 0.0, kaldi_line(record["id"], record[key])
+        if "json" in record:
+            yield "results.jsonl", record["id"], 0.0, record["json"]
         for line in record.get("ctm", ()):
             recording, channel, start, _ = line.split(maxsplit=3)
             yield "ctm", f"{recording} {channel}", float(start), line
@@ -77,6 +81,8 @@ def count(summary: Summary, results: dict[str, Any]) -> None:
             continue
         summary.utterances += 1
         summary.hours += record["duration"] / 3600
+        summary.reliable += record["reliable"]
+        summary.calibrated &= record["calibrated"]
         summary.rejected |= record["rejected"]
         if record["damage"]:
             summary.damaged[record["id"]] = record["damage"]

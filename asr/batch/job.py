@@ -21,6 +21,7 @@ OUTPUTS = (
     "reference",
     "utt2spk",
     "ctm",
+    "results.jsonl",
     "oovs",
     "lattices",
     "shards",

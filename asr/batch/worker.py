@@ -15,10 +15,10 @@ from asr.corpora import Utterance, read_utterances
 from asr.errors import InputError
 from asr.files import write_json
 from asr.lattice.storage import encode_lattice, lattice_archive
-from asr.output.transcripts import ctm_lines, text_of
+from asr.output.transcripts import ctm_lines, json_line, text_of
 from asr.progress import track
 from asr.recognizer import Recognizer, Request
-from asr.text.important import parse_entry
+from asr.text.important import entries_of
 
 
 @dataclass
@@ -73,10 +73,7 @@ def request_for(place: Place, speaker: object) -> Request:
     try:
         if own.duration < TOO_SHORT:  # in a corpus, a mistake in its times rather than a silence
             raise InputError(f"too short: {1000 * own.duration:.0f} ms cannot hold a word")
-        entries = (
-            parse_entry(line, "its important words") for line in own.important if line.strip()
-        )
-        request.important = tuple(filter(None, entries))
+        request.important = entries_of(own.important, "its important words")
     except InputError as error:
         request.error = error
     return request
@@ -109,6 +106,9 @@ def record_of(request: Request) -> dict[str, Any]:
         "duration": utterance.duration,
         "partial": transcript.partial,
         "rejected": transcript.rejected,
+        "reliable": transcript.reliable,
+        "calibrated": transcript.calibrated,
+        "json": json_line(utterance.id, transcript),
     }
     if any(word.units for word in transcript.words):
         record["marked"] = text_of(transcript.words, marked=True)

@@ -19,6 +19,12 @@ def build(
     lexicon: Annotated[
         Path | None, typer.Option(help="A lexicon in the model's phones. Default: the model's.")
     ] = None,
+    rescore_lm: options.RescoreLm = None,
+    classes: options.Classes = None,
+    important: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Words to reweight in the graph.")
+    ] = None,
+    weight: options.Weight = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Default: the model's own graph folder.")
     ] = None,
@@ -29,7 +35,8 @@ def build(
     from asr.models.graphs import GraphSources
     from asr.store import check_replaceable
 
-    files, sources = open_model(model or DEFAULT_MODEL), GraphSources(lm, text, lexicon)
+    sources = GraphSources(lm, text, lexicon, rescore_lm, classes, important, weight)
+    files = open_model(model or DEFAULT_MODEL)
     own = files.graph if isinstance(files, TrainedModel) else None
     out = out or own
     if not out or (sources != GraphSources() and own and out.resolve() == own.resolve()):

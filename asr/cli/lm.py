@@ -73,6 +73,9 @@ def build(
         float | None,
         typer.Option(help="How far an OOV is expected where nouns are, not where OOVs were: 0-1."),
     ] = None,
+    classes: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Keep the text's tokens of these classes.")
+    ] = None,
     as_is: Annotated[
         bool, typer.Option("--as-is", help="Keep case, punctuation and digits as they are.")
     ] = False,
@@ -84,23 +87,22 @@ def build(
     if alpha is not None and not target:
         raise InputError("--alpha needs --target")
     cutoffs = parse_counts(min_counts)
-    check_output(out, [*texts, *(target or ()), *filter(None, [vocabulary, nouns])])
+    check_output(out, [*texts, *(target or ()), *filter(None, [vocabulary, nouns, classes])])
     words = lm.read_vocabulary(vocabulary, as_is) if vocabulary else None
-    classes = None
+    oovs, tokens = None, [f"<{name}>" for name in (lm.read_classes(classes) if classes else ())]
     if oov or oov_classes or oov_units or nouns or noun_share is not None:
         names = oov_classes.lower().replace(",", " ").split()
-        classes = lm.OovClasses.load(
-            nouns, names, oov_units.value if oov_units else None, noun_share
-        )
+        oovs = lm.OovClasses.load(nouns, names, oov_units.value if oov_units else None, noun_share)
     model = lm.estimate(
-        lm.read_sentences(texts, as_is),
+        lm.read_sentences(texts, as_is, tokens),
         order,
         vocabulary_size,
         words,
         cutoffs,
-        target=lm.read_sentences(target, as_is) if target else None,
+        target=lm.read_sentences(target, as_is, tokens) if target else None,
         alpha=ALPHA if alpha is None else alpha,
-        classes=classes,
+        classes=oovs,
+        tokens=tokens,
     )
     lm.write_arpa(model, out)
     sizes = ", ".join(f"{len(table):,} {n}-grams" for n, table in enumerate(model.tables, 1))
@@ -115,25 +117,12 @@ def reweight(
     weight: Annotated[float, typer.Option(min=1e-30, max=1e30, help="Times each word's own.")],
 ) -> None:
     """Multiply the probabilities of important words by a weight, and renormalise each history."""
-    import numpy as np
-
     from asr import lm
-    from asr.text.important import read_important, spoken_forms
+    from asr.lm.reweighting import read_weights, with_weights
 
     check_output(out, [source, important])
-    entries, model = read_important(important), lm.read_arpa(source)
-    words, given = [word.lower() for word in model.words], {}
-    known = set(words)
-    for entry in entries:
-        if word := next(
-            (w for w in (entry.text.lower(), *spoken_forms(entry)[:1]) if w in known), None
-        ):
-            given[word] = weight * entry.weight
-        else:
-            logger.warning('"%s" is left out: it is not one word of the model', entry.text)
-    if not given:
-        raise InputError(f"{important}: none of its entries is a word of {source}")
-    lm.write_arpa(lm.reweighted(model, np.array([given.get(word, 1.0) for word in words])), out)
+    model = lm.read_arpa(source)
+    lm.write_arpa(with_weights(model, read_weights(important, weight, model.words)), out)
 
 
 @app.command()

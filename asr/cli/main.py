@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from asr.cli import decode, graph, lm, score, train, transcribe
+from asr.cli import calibrate, decode, graph, lattice, lm, report, rescore, score, train, transcribe
 from asr.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -20,7 +20,11 @@ def describe() -> None:
 app.command()(transcribe.transcribe)
 app.command()(train.train)
 app.command()(decode.decode)
+app.command()(rescore.rescore)
+app.command()(calibrate.calibrate)
 app.command()(score.score)
+app.command()(report.report)
+app.add_typer(lattice.app, name="lattice")
 app.add_typer(lm.app, name="lm")
 app.add_typer(graph.app, name="graph")
 

@@ -1,14 +1,15 @@
 """Options that several commands share."""
 
-from dataclasses import fields
+import logging
+from collections.abc import Callable, Container
 from enum import Enum
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
-from typer import Context, Option
+from typer import Option
 
-if TYPE_CHECKING:
-    from asr.settings import Settings
+logger = logging.getLogger(__name__)
 
 
 class EngineName(str, Enum):
@@ -30,41 +31,110 @@ Graph = Annotated[
 ]
 Lm = Annotated[Path | None, Option(metavar="ARPA", help="A language model, for the model's own.")]
 Text = Annotated[Path | None, Option(metavar="FILE", help="Or text to estimate one from.")]
+RescoreLm = Annotated[
+    Path | None, Option(metavar="ARPA", help="The second pass's model, for the model's own.")
+]
+Classes = Annotated[
+    Path | None, Option(metavar="FILE", help="The members of the language model's <classes>.")
+]
+Weight = Annotated[float | None, Option(min=1e-30, max=1e30, help="Times each word's own.")]
 Important = Annotated[
     Path | None, Option(metavar="FILE", help="Names and terms to get right, one a line.")
 ]
-ImportantWeight = Annotated[
-    float | None,
-    Option(min=1e-30, help="Multiply their probabilities by this. Default: as each one needs."),
-]
-State = Annotated[str | None, Option(help="Add the list's entries under the line \\[STATE].")]
-Precision = Annotated[
-    str, Option(help="Of a pretrained encoder: int8 or float32. auto: int8 on a CPU.")
-]
-Detector = Annotated[
-    str | None, Option(help="What finds the speech: neural or level. Default: the model's.")
-]
-Engine = Annotated[EngineName, Option(help="auto: k2 on CUDA if it is installed, else native.")]
 Device = Annotated[str, Option(help="cpu, cuda or cuda:N.")]
-Beam = Annotated[float | None, Option(help="Wider: slower, fewer search errors.")]
-MaxActive = Annotated[
-    int | None, Option(help="Most states a frame. More: slower, fewer search errors.")
-]
-LatticeBeam = Annotated[float | None, Option(help="Wider: larger lattices with more alternatives.")]
-LmWeight = Annotated[
-    float | None, Option(help="Higher trusts the language model more. Default: the model's.")
-]
-WordCost = Annotated[float | None, Option(help="Higher gives fewer words. Default: the model's.")]
-OovCost = Annotated[float | None, Option(help="Higher gives fewer OOVs. Default: the model's.")]
 Threads = Annotated[int | None, Option(min=1, help="Default: one for each core.")]
 AllowCommands = Annotated[
     bool, Option("--allow-commands", help="Let the corpus's piped audio entries run in a shell.")
 ]
 
 
-def settings_of(context: Context) -> "Settings":
-    """From those of the command's options that are fields of `Settings`."""
-    from asr.settings import Settings
+# By the fields of `Settings`, which has the defaults.
+SETTINGS: dict[str, Any] = {
+    "important": Important,
+    "important_weight": Annotated[
+        float | None,
+        Option(min=1e-30, help="Multiply their probabilities by this. Default: as each one needs."),
+    ],
+    "state": Annotated[str | None, Option(help="Add the list's entries under the line \\[STATE].")],
+    "model": Model,
+    "graph": Graph,
+    "lm": Lm,
+    "text": Text,
+    "classes": Classes,
+    "rescore_lm": RescoreLm,
+    "rescore": Annotated[
+        bool | None, Option("--rescore/--no-rescore", help="Use the graph's second-pass models.")
+    ],
+    "repair": Annotated[
+        bool | None,
+        Option(
+            "--repair/--no-repair",
+            help="Try again where a result is in doubt. Default: with a pretrained model.",
+        ),
+    ],
+    "calibration": Annotated[
+        Path | None, Option(metavar="FILE", help="From `asr calibrate`, for the model's own.")
+    ],
+    "engine": Annotated[
+        EngineName | None, Option(help="Default: k2 on CUDA if it is installed, else native.")
+    ],
+    "device": Annotated[str | None, Option(help="cpu, cuda or cuda:N. Default: cpu.")],
+    "precision": Annotated[
+        str | None, Option(help="Of a pretrained encoder: int8 or float32. Default: int8 on a CPU.")
+    ],
+    "detector": Annotated[
+        str | None, Option(help="What finds the speech: neural or level. Default: the model's.")
+    ],
+    "beam": Annotated[float | None, Option(help="Wider: slower, fewer search errors.")],
+    "max_active": Annotated[
+        int | None, Option(help="Most states a frame. More: slower, fewer search errors.")
+    ],
+    "lattice_beam": Annotated[
+        float | None, Option(help="Wider: larger lattices with more alternatives.")
+    ],
+    "lm_weight": Annotated[
+        float | None, Option(help="Higher trusts the language model more. Default: the model's.")
+    ],
+    "word_cost": Annotated[
+        float | None, Option(help="Higher gives fewer words. Default: the model's.")
+    ],
+    "oov_cost": Annotated[
+        float | None, Option(help="Higher gives fewer OOVs. Default: the model's.")
+    ],
+    "batch_frames": Annotated[
+        int | None,
+        Option(
+            min=1, help="On a GPU. More: faster, and 300 kB of its memory each. Default: 100,000."
+        ),
+    ],
+}
 
-    given = ((field.name, context.params.get(field.name)) for field in fields(Settings))
-    return Settings(**{name: getattr(own, "value", own) for name, own in given if own is not None})
+
+def with_settings(without: Container[str] = ()) -> Callable[[Callable], Callable]:
+    """Give a command the options in `SETTINGS`. It gets them as its first argument."""
+    names = [name for name in SETTINGS if name not in without]
+
+    def decorate(function: Callable) -> Callable:
+        def command(**given: Any) -> None:
+            from asr.settings import Settings
+
+            chosen = {name: given.pop(name) for name in names}
+            values = {name: getattr(v, "value", v) for name, v in chosen.items() if v is not None}
+            function(Settings(**values), **given)
+
+        _, *parameters = signature(function).parameters.values()
+        kind = Parameter.KEYWORD_ONLY
+        parameters += [Parameter(n, kind, default=None, annotation=SETTINGS[n]) for n in names]
+        vars(command)["__signature__"] = Signature(parameters)
+        command.__annotations__ = {own.name: own.annotation for own in parameters}
+        command.__name__, command.__doc__ = function.__name__, function.__doc__
+        return command
+
+    return decorate
+
+
+def warn_uncalibrated() -> None:
+    logger.warning(
+        "asr: not calibrated for this model and these settings, so confidences only rank the "
+        "results and none is reliable; see `asr calibrate`"
+    )

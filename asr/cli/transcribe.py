@@ -20,6 +20,7 @@ from asr.progress import bar
 if TYPE_CHECKING:
     from asr.audio.containers import Raw
     from asr.output.transcripts import Transcript
+    from asr.settings import Settings
 
 logger = logging.getLogger(__name__)
 
@@ -37,12 +38,13 @@ class Channels(str, Enum):
     apart = "apart"
 
 
+@options.with_settings(without={"batch_frames"})
 def transcribe(
-    context: typer.Context,
+    settings: "Settings",
     audio: Annotated[list[Path], typer.Argument(metavar="AUDIO...", help="Audio or video files.")],
     form: Annotated[
         Format,
-        typer.Option("--format", case_sensitive=False, help="json has word times and statuses."),
+        typer.Option("--format", case_sensitive=False, help="json has word times and confidences."),
     ] = Format.text,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write a new file here for each recording.")
@@ -57,29 +59,13 @@ def transcribe(
         str | None,
         typer.Option(metavar="CODING:RATE", help="For files with no header, as in s16le:16000."),
     ] = None,
-    important: options.Important = None,
-    important_weight: options.ImportantWeight = None,
-    state: options.State = None,
-    model: options.Model = None,
-    graph: options.Graph = None,
-    lm: options.Lm = None,
-    text: options.Text = None,
-    engine: options.Engine = options.EngineName.auto,
-    device: options.Device = "cpu",
-    precision: options.Precision = "auto",
-    detector: options.Detector = None,
-    beam: options.Beam = None,
-    max_active: options.MaxActive = None,
-    lm_weight: options.LmWeight = None,
-    word_cost: options.WordCost = None,
-    oov_cost: options.OovCost = None,
     threads: options.Threads = None,
 ) -> None:
     """Print the words of recordings. With several, each line starts with the file's id."""
     from asr.audio.containers import Raw
     from asr.recognizer import Recognizer, requests_for, result_of
 
-    settings, layout = options.settings_of(context), Raw.parse(raw) if raw else None
+    layout = Raw.parse(raw) if raw else None
     names = ids_of(audio)
     targets = (
         [out / f"{name.replace('/', '_')}.{form.value.replace('text', 'txt')}" for name in names]
@@ -98,7 +84,9 @@ def transcribe(
     recognizer = Recognizer.from_settings(settings, threads)
     listed = recognizer.lists.targets((), None)
     for entry, reason in listed.rejected.items() if listed else ():
-        logger.warning('asr: %s: "%s" is not used: %s', important, entry, reason)
+        logger.warning('asr: %s: "%s" is not used: %s', settings.important, entry, reason)
+    if form is Format.json and not recognizer.second_pass.calibrated:
+        options.warn_uncalibrated()
     requests = [requests_for(path, None, apart, layout) for path in audio]
     with bar("Transcribing", lambda: sum(stated_seconds(audio, layout, apart))) as advance:
         done = recognizer.transcribe_all(
@@ -113,7 +101,7 @@ def transcribe(
                 logger.error("asr: %s: %s", path, str(error).removeprefix(f"{path}: "))
                 failures += 1
                 continue
-            lines = lines_of(result, form, name, len(audio) > 1 and not out, mark_oovs)
+            lines = lines_of(result, form, name, path, len(audio) > 1 and not out, mark_oovs)
             content = "".join(f"{line}\n" for line in lines)
             if out:
                 write_text(targets[number], content)
@@ -143,7 +131,7 @@ def stated_seconds(audio: list[Path], raw: "Raw | None", apart: bool) -> Iterato
 
 
 def lines_of(
-    result: "Transcript", form: Format, name: str, named: bool, marked: bool
+    result: "Transcript", form: Format, name: str, path: Path, named: bool, marked: bool
 ) -> Iterable[str]:
     from asr.output import subtitles, transcripts
 
@@ -152,7 +140,7 @@ def lines_of(
         text = " ".join(transcripts.text_of(own.words, marked) for own in result.segments)
         return [transcripts.kaldi_line(key, text) if named else text]
     if form is Format.json:
-        return [transcripts.json_line(name, result)]
+        return [transcripts.json_line(name, result, str(path.absolute()))]
     if form is Format.ctm:
         by_channel = sorted(result.words, key=lambda word: word.channel or 0)  # as sclite wants
         return transcripts.ctm_lines(key, 0, 0.0, by_channel)

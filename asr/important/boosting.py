@@ -1,30 +1,41 @@
 """Applying a list to a lattice: its known words are reweighted, and its matches become new arcs."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
+from operator import mul
 
 import numpy as np
 from numba import njit
 
 from asr.compiling import depends_on
 from asr.graph.decoding import DecodingGraph
-from asr.important.spotting import Beam, Frames, spot
+from asr.important.matching import Match, find_matches, unigram_cost
+from asr.important.spotting import Beam
 from asr.important.targets import Targets
 from asr.lattice.lattice import ARC, PAUSE, Lattice
 from asr.lm.automaton import BackoffAutomaton, advance
+from asr.lm.ngram import member_word, split_member
 
-RAREST = 17.0  # the cost of a word that the language model lacks, and the most for any
-LONG = 12  # letters; a longer match is no surer
 MOST_BONUS = math.log(1e4)  # of a weight
+SPACE = 1.0  # what `spot` pays for a space inside a word, so that it prefers a way without
 SCOPE = 3.0  # a match that loses by more, on the policy's scale, is left out of the lattice
+
+Addition = tuple[str, Match, float, float]  # a word, its match, and its language and boost costs
 
 
 def boost(
-    lattice: Lattice, log_probs: np.ndarray, targets: Targets, graph: DecodingGraph
+    lattice: Lattice, log_probs: np.ndarray | None, targets: Targets, graph: DecodingGraph
 ) -> Lattice:
-    """`log_probs` is float32[frames, columns]. Listed words get the user's spelling."""
-    matched = find_matches(lattice, log_probs, targets, graph) if targets.trie else []
-    return with_arcs(reweight(lattice, targets, graph), matched)
+    """Listed words get the user's spelling.
+
+    Without `log_probs`, float32[frames, columns], only the lattice's own words are reweighted.
+    """
+    additions: Iterable[Addition] = ()
+    if targets.trie and log_probs is not None:
+        matches = find_matches(lattice, log_probs, targets, graph, beam_of(targets, lattice))
+        additions = weigh(matches, lattice, targets, graph)
+    return with_arcs(reweight(lattice, targets, graph), additions)
 
 
 def scale_of(targets: Targets, lattice: Lattice) -> float:
@@ -34,44 +45,45 @@ def scale_of(targets: Targets, lattice: Lattice) -> float:
 
 def bonus_of(targets: Targets, entry: int, scale: float) -> float:
     """ln x of the paper's constant weight; or else of the entry's own, on the policy's scale."""
-    log_weight = min(math.log(targets.entries[entry].weight * (targets.weight or 1)), MOST_BONUS)
+    log_weight = min(math.log(targets.entry(entry).weight * (targets.weight or 1)), MOST_BONUS)
     return log_weight * (1 if targets.weight else scale)
 
 
-def unigram_cost(graph: DecodingGraph, form: str) -> float:
-    numbers = (graph.numbers.get(word) for word in form.split())
-    return min(
-        sum(RAREST if own is None else float(graph.unigram_costs[own]) for own in numbers), RAREST
-    )
+def beam_of(targets: Targets, lattice: Lattice) -> Beam:
+    policy, scale = targets.policy, scale_of(targets, lattice)
+    extra = max(0.0, bonus_of(targets, targets.heaviest, scale))
+    start, growth, widest = (scale * own for own in policy.beam)
+    accepted, (base, size, *others) = math.inf, policy.weights
+    if not (any(others) or targets.weight):  # so every match has the same margin
+        accepted = scale * (base + size * math.log(len(targets.entries)) + SCOPE) + extra
+    return Beam(start + extra, growth, widest + extra, scale * SPACE, accepted)
 
 
 def reweight(lattice: Lattice, targets: Targets, graph: DecodingGraph) -> Lattice:
     """With a constant weight, exactly p'(w | h) = x_w p(w | h) / Z(h), at any order."""
     policy, scale, words = targets.policy, scale_of(targets, lattice), list(lattice.words)
     bonuses, arcs = np.zeros(len(words) + 1), lattice.arcs.copy()
-    level = math.log(len(targets.entries)) + policy.known
-    for index, word in enumerate(lattice.words):
-        if (entry := targets.known.get(word.lower())) is not None:
-            bonuses[index] = bonus_of(targets, entry, scale)
-            if bonuses[index] >= 0:
-                words[index] = targets.entries[entry].text
-                if not targets.weight:
-                    bonuses[index] += max(0, unigram_cost(graph, word.lower()) - level)
+    level, spoken = math.log(len(targets.entries)) + policy.level, targets.spoken
+    for index, word in enumerate(map(str.lower, lattice.words)):
+        if word in spoken:
+            bonuses[index] = bonus_of(targets, spoken[word], scale)
+            if bonuses[index] >= 0 and not split_member(word)[0]:
+                words[index] = targets.entry(spoken[word]).text
+                if policy.pull and not targets.weight:
+                    bonuses[index] += policy.pull * max(0, unigram_cost(graph, word) - level)
     arcs["boost"] -= bonuses[arcs["word"]]
-    for index in np.flatnonzero(lattice.is_oov).tolist() if targets.suppresses else ():
-        source, target, word = arcs[index].tolist()[:3]  # it may spell a suppressed word
-        span = (word, int(lattice.frames[source]), int(lattice.frames[target]))
-        if (
-            entry := targets.known.get(lattice.word_at(span, graph.spell).text.lower())
-        ) is not None:
-            arcs["boost"][index] -= min(0, bonus_of(targets, entry, scale))
-    if targets.weight and targets.known:
-        listed = np.array([graph.numbers[word] for word in targets.known])
-        factors = np.exp([bonus_of(targets, entry, scale) for entry in targets.known.values()])
-        numbers = np.array([graph.numbers[word.lower()] for word in lattice.words], np.int64)
-        arcs["boost"] += log_totals(
-            arcs, len(lattice.frames), numbers, graph.language_model, listed, factors
-        )
+    if targets.suppresses:  # an OOV may spell a suppressed word
+        oovs = np.flatnonzero(lattice.is_oov)
+        for arc, spelt in zip(oovs, lattice.words_on(oovs, graph.spell), strict=True):
+            if (entry := spoken.get(spelt.text.lower())) is not None:
+                arcs["boost"][arc] -= min(0, bonus_of(targets, entry, scale))
+    if targets.weight:
+        model = graph.last_model
+        listed = {model.numbers[word]: own for word, own in spoken.items() if word in model.numbers}
+        factors = np.exp([bonus_of(targets, entry, scale) for entry in listed.values()])
+        numbers, known = model.number(lattice.words), np.array([*listed], np.int64)
+        nodes = len(lattice.frames)
+        arcs["boost"] += log_totals(arcs, nodes, numbers, model.automaton, known, factors)
     return replace(lattice, arcs=arcs, words=words)
 
 
@@ -92,7 +104,9 @@ def log_totals(
         history = histories[arc.target] = histories[arc.source]
         if arc.word != PAUSE:
             histories[arc.target] = advance(model, history, numbers[arc.word])[1]
-        elif arc.target != nodes - 1:
+        elif arc.language or arc.target == nodes - 1:
+            histories[arc.target] = model.start
+        else:
             continue
         if not totals[history]:
             totals[history] = 1
@@ -104,82 +118,39 @@ def log_totals(
     return found
 
 
-Match = tuple[
-    str, int, int, int, int, float, float, float, float
-]  # text, two nodes, two frames, costs
-
-
-def find_matches(
-    lattice: Lattice, log_probs: np.ndarray, targets: Targets, graph: DecodingGraph
-) -> list[Match]:
-    policy, scale, weights = targets.policy, scale_of(targets, lattice), lattice.weights
-    (before, after), frames = lattice.distances(), lattice.frames
-    path = lattice.arcs[lattice.best_path()]
-    # The best path's cost up to each frame: exact at its nodes, and even between them.
-    tops = np.append(0, np.cumsum(-log_probs.max(axis=1), dtype=np.float64)) / weights.lm_weight
-    rest = (before - tops[frames])[path["source"]]
-    best = tops + np.interp(np.arange(len(tops)), frames[path["source"]], rest)
-    costs = log_probs * np.float32(-1 / weights.lm_weight) - np.diff(best).astype("f4")[:, None]
-    ways, nodes = Frames(*np.full((2, len(tops)), np.inf)), np.zeros((2, len(tops)), int)
-    for side, own in enumerate((before - best[frames], after - before[-1] + best[frames])):
-        order = np.argsort(
-            -own[:-1], kind="stable"
-        )  # so the cheapest at each frame is written last
-        ways[side][frames[order]], nodes[side, frames[order]] = own[order], order
-    extra = max(0, bonus_of(targets, targets.heaviest, scale))
-    start, growth, widest = (scale * own for own in policy.beam)
-    beam = Beam(start + extra, growth, widest + extra, scale * policy.space / 3)
-    found = spot(targets.trie, costs, targets.units, ways, beam)
-
-    spoken = path[path["word"] != PAUSE]
-    middles = (frames[spoken["source"]] + frames[spoken["target"]]) / 2
-    rarities = [
-        unigram_cost(graph, lattice.words[word].lower()) for word in spoken["word"].tolist()
-    ]
-    displaced = np.stack(
-        [middles.searchsorted(found["origin"]), middles.searchsorted(found["end"])], axis=1
-    )
-    matches: dict[tuple[int, int, int], tuple[float, Match]] = {}
-    for (_, number, origin, first, last, end, spaces, other, cost), (low, high) in zip(
-        found.tolist(), displaced.tolist(), strict=True
-    ):
-        (entry, form), cost = targets.forms[number], cost - beam.space * spaces
-        language = unigram_cost(graph, form)
-        advantage = -language
-        if not targets.weight:
-            advantage = scale * (
-                policy.base
-                - policy.size * math.log(len(targets.entries))
-                + policy.letter * min(len(form) - form.count(" "), LONG)
-                + policy.rarity * max(rarities[low:high], default=0)
-                - policy.space * spaces
-            )
-        advantage += bonus_of(targets, entry, scale)
-        loss, key = cost - advantage, (entry, origin, end)
-        if loss < matches.get(key, (scale * SCOPE,))[0]:
-            own = cost - ways.before[origin] - ways.after[end] + best[end] - best[origin] - other
-            paid = (
-                own * weights.lm_weight,
-                language,
-                other,
-                -advantage - language - weights.word_cost,
-            )
-            matches[key] = (
+def weigh(
+    matches: Iterable[Match], lattice: Lattice, targets: Targets, graph: DecodingGraph
+) -> list[Addition]:
+    """Give each match its margin, or with a constant weight its weighted probability."""
+    scale, weights = scale_of(targets, lattice), targets.policy.weights
+    kept: dict[tuple[int, int, int], tuple[float, Addition]] = {}
+    for match in matches:
+        if targets.weight:
+            advantage = -unigram_cost(graph, match.form)
+        else:
+            advantage = scale * sum(map(mul, weights, match.evidence))
+        advantage += bonus_of(targets, match.entry, scale)
+        loss, key = match.loss - advantage, (match.entry, match.source, match.target)
+        if loss < kept.get(key, (scale * SCOPE,))[0]:
+            language, text = unigram_cost(graph, match.form), targets.entry(match.entry).text
+            if name := graph.member_classes.get(match.form):
+                text = member_word(name, text)
+            kept[key] = (
                 loss,
-                (targets.entries[entry].text, nodes[0, origin], nodes[1, end], first, last, *paid),
+                (text, match, language, -advantage - language - lattice.weights.word_cost),
             )
-    return [match for _, match in matches.values()]
+    return [addition for _, addition in kept.values()]
 
 
-def with_arcs(lattice: Lattice, matches: list[Match]) -> Lattice:
+def with_arcs(lattice: Lattice, additions: Iterable[Addition]) -> Lattice:
     """Add an arc for each, with pauses from and to its nodes where it is shorter than the gap."""
-    if not matches:
+    if not additions:
         return lattice
     frames = lattice.frames.tolist()
     added: list[tuple[float, ...]] = []
     numbers = {word: number for number, word in enumerate(lattice.words)}
     words = list(lattice.words)
-    for text, source, target, first, last, *costs in matches:
+    for text, (_, _, source, target, first, last, acoustic, other, *_), language, own in additions:
         if text not in numbers:
             numbers[text] = len(words)
             words.append(text)
@@ -190,7 +161,7 @@ def with_arcs(lattice: Lattice, matches: list[Match]) -> Lattice:
             added.append((len(frames), target, PAUSE, 0, 0, 0, 0))
             target = len(frames)
             frames.append(last)
-        added.append((source, target, numbers[text], *costs))
+        added.append((source, target, numbers[text], acoustic, language, other, own))
     order = np.argsort(frames, kind="stable")
     places = np.argsort(order)
     arcs = np.concatenate([lattice.arcs, np.array(added, ARC)])

@@ -1,13 +1,14 @@
 """A recogniser's lists: the one for every request, and each request's own."""
 
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import lru_cache
 
 from asr.acoustic.model import AnyTopology
 from asr.graph.decoding import DecodingGraph
 from asr.important.targets import Targets, prepare
-from asr.text.important import Entry
+from asr.text.important import Entries
 from asr.text.lexicon import Lexicon
+from asr.threads import once
 
 REMEMBERED = 16  # prepared lists, as a dialogue goes back and forth between its states
 
@@ -18,17 +19,19 @@ class Lists:
         topology: AnyTopology,
         graph: DecodingGraph,
         lexicon: Callable[[], Lexicon],
-        standing: tuple[Entry, ...] = (),
+        standing: Entries = (),
         weight: float | None = None,
     ) -> None:
         """`lexicon` is called once, and only if a list needs it."""
-        self.topology, self.graph, self.lexicon = topology, graph, cache(lexicon)
+        self.topology, self.graph, self.lexicon = topology, graph, once(lexicon)
         self.standing, self.weight = standing, weight
         self.targets = lru_cache(REMEMBERED)(self.prepare)
 
-    def prepare(self, own: tuple[Entry, ...], weight: float | None) -> Targets | None:
+    def prepare(self, own: Entries, weight: float | None) -> Targets | None:
         """A request's entries come first, and so win over standing ones that sound the same."""
         if not (entries := own + self.standing):
             return None
-        weight = self.weight if weight is None else weight
+        return self.alone(entries, self.weight if weight is None else weight)
+
+    def alone(self, entries: Entries, weight: float | None = None) -> Targets:
         return prepare(entries, weight, self.topology, self.graph, self.lexicon)

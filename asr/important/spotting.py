@@ -49,6 +49,7 @@ class Beam(NamedTuple):
     growth: float
     widest: float
     space: float  # what a space inside a word costs
+    accepted: float = np.inf  # a whole path that lies higher is not reported
 
 
 class Search(NamedTuple):
@@ -117,31 +118,42 @@ def extend(
 
 @njit(cache=True, nogil=True)
 @depends_on("asr.important.trie", "asr.lattice.segments")
-def spot(trie: Trie, costs: np.ndarray, units: Units, frames: Frames, beam: Beam) -> np.ndarray:
-    """MATCH[n] on paths within the widest beam of the best. `costs` is float32[frames, columns]."""
+def spot(
+    trie: Trie,
+    log_probs: np.ndarray,
+    scale: float,
+    shares: np.ndarray,
+    units: Units,
+    frames: Frames,
+    beam: Beam,
+) -> np.ndarray:
+    """MATCH[n] on paths within the widest beam of the best, whose frames cost their `shares`."""
+    costs = np.empty(log_probs.shape[1], np.float32)
     waiting = 2 * len(trie.steps) + 1
     search = Search(trie, units, beam, np.zeros(waiting + 1, np.int32))
     active, new, found = np.empty(256, MATCH), np.empty(256, MATCH), np.empty(256, MATCH)
-    size = total = 0
-    for frame in range(len(costs)):
+    size, total, accepted = 0, 0, min(beam.widest, beam.accepted)
+    for frame in range(len(log_probs)):
         if frames.before[frame] < np.inf:
             active = grown(active, size + 1)
             start, size = active[size], size + 1
             start.place, start.origin, start.spaces, start.other = waiting, frame, 0, 0
             start.cost = frames.before[frame]
         count = 0
+        for column in range(len(costs) if size else 0):
+            costs[column] = -np.float32(scale) * log_probs[frame, column] - shares[frame]
         for index in range(size):
             old = active[index]
             node = node_of(trie, old.place)
             needed = count + trie.offsets[node + 1] - trie.offsets[node] + 2
             if needed > len(new):
                 new = grown(new, needed)
-            count = extend(search, old, frame, costs[frame], new, count)
+            count = extend(search, old, frame, costs, new, count)
         active, new, size = new, active, count
         for index in range(size if frames.after[frame + 1] < np.inf else 0):
             match = active[index]
             match.form, match.end = trie.forms[node_of(trie, match.place)], frame + 1
-            if match.form >= 0 and match.cost + frames.after[frame + 1] <= beam.widest:
+            if match.form >= 0 and match.cost + frames.after[frame + 1] <= accepted:
                 found = grown(found, total + 1)
                 found[total], total = match, total + 1
                 found[total - 1].cost += frames.after[frame + 1]

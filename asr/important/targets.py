@@ -3,10 +3,11 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import product
-from typing import NamedTuple
+from functools import cached_property
+from itertools import compress, pairwise, product
 
 import numpy as np
+from numba import njit
 
 from asr.acoustic.checkpoint import without_accents
 from asr.acoustic.model import AnyTopology
@@ -14,9 +15,9 @@ from asr.acoustic.tokens import TokenTopology
 from asr.acoustic.topology import SILENCE_UNIT, Topology
 from asr.errors import InputError
 from asr.graph.decoding import DecodingGraph
+from asr.important.margins import FOR_PHONES, FOR_TOKENS, UNCOMMON, Policy
 from asr.important.spotting import Units
 from asr.important.trie import (
-    END,
     UNKNOWN,
     Trie,
     letter_symbols,
@@ -24,50 +25,46 @@ from asr.important.trie import (
     state_trie,
     tokens_of,
 )
-from asr.text.important import Entry, spoken_forms
+from asr.text.important import Entries, Entry, as_entry, spoken_forms
 from asr.text.lexicon import Lexicon
+from asr.text.sounds import sound_keys
 
 MOST_LETTERS = 100
 CONTEXTS = 3  # a triphone match does not know its neighbours, so it tries the commonest few
 
 
-class Policy(NamedTuple):
-    """How much worse than the best path a match may fit and still win, with no weight given:
-
-    base − size ln N + letter · letters + rarity · the rarest displaced word's cost − space · spaces
-    for a list of N. The beam is that of `spot`. Fitted on LibriSpeech's and WUW's dev sets.
-    """
-
-    base: float
-    size: float
-    letter: float
-    rarity: float
-    space: float
-    beam: tuple[float, float, float]
-    known: float  # a known word is raised to the probability exp(−known) / N, if it is below
-    acoustic: bool  # whether these are on the acoustic scale, and not the language model's
-
-
-FOR_TOKENS = Policy(7.4, 1.8, 0.97, 0.44, 3.4, (8.0, 1.5, 22.0), math.inf, True)
-FOR_PHONES = Policy(-7.5, 1.0, 0.0, 0.0, 0.0, (2.0, 0.0, 2.0), 1.0, False)
-
-
 @dataclass(eq=False)
 class Targets:
-    entries: Sequence[Entry]
+    entries: Entries
     weight: float | None  # the paper's constant; None for the policy
     policy: Policy
     units: Units
-    forms: list[tuple[int, str]] = field(default_factory=list)  # of the trie: entry, spoken form
+    spoken: dict[str, int] = field(default_factory=dict)  # the first entry with each spoken form
+    forms: list[str] = field(default_factory=list)  # those of the trie
+    owners: list[int] = field(default_factory=list)  # and their entries
     trie: Trie | None = None
-    known: dict[str, int] = field(default_factory=dict)  # entries, by forms that the graph has
     suppresses: bool = False
     heaviest: int = 0  # the entry with the most weight
     rejected: dict[str, str] = field(default_factory=dict)  # the reason, by text
 
+    def entry(self, number: int) -> Entry:
+        return as_entry(self.entries[number])
+
+    @cached_property
+    def by_sound(self) -> dict[str, int]:
+        """The first entry with each `sound_key`, of those that are spotted."""
+        return dict(zip(sound_keys(self.forms)[::-1], self.owners[::-1], strict=False))
+
+    @cached_property
+    def raised(self) -> set[str]:
+        """The texts of the entries that are not suppressed."""
+        least = 1 / (self.weight or 1)
+        plain = {own for own in self.entries if type(own) is str} if least <= 1 else set()
+        return plain | {e.text for e in self.entries if type(e) is Entry and e.weight >= least}
+
 
 def prepare(
-    entries: Sequence[Entry],
+    entries: Entries,
     weight: float | None,
     topology: AnyTopology,
     graph: DecodingGraph,
@@ -78,55 +75,100 @@ def prepare(
     if isinstance(topology, TokenTopology):
         free = np.zeros(topology.size, np.float32)
         targets = Targets(entries, weight, FOR_TOKENS, Units(free, free, topology.blank))
-        add_letters(targets, list_forms(targets, graph), topology)
+        list_forms(targets, graph)
+        add_letters(targets, topology)
     else:
         units = Units(topology.loop_costs, topology.exit_costs, -1)
         targets = Targets(entries, weight, FOR_PHONES, units)
-        add_states(targets, list_forms(targets, graph), topology, lexicon)
+        list_forms(targets, graph)
+        leave_common(targets, graph)
+        add_states(targets, topology, lexicon)
     return targets
 
 
-def list_forms(targets: Targets, graph: DecodingGraph) -> list[tuple[int, str]]:
-    """Those to spot. With a constant weight, a known word is only reweighted, which is exact."""
-    forms, known, exact = [], graph.numbers, targets.weight is not None
-    for number, entry in enumerate(targets.entries):
-        spoken = spoken_forms(entry)
-        if not spoken or max(map(len, spoken)) > MOST_LETTERS:
-            cause = (
-                f"it has over {MOST_LETTERS} letters" if spoken else "it has no letters or digits"
-            )
-            targets.rejected[entry.text] = cause
-            continue
-        if entry.weight > targets.entries[targets.heaviest].weight:
+def list_forms(targets: Targets, graph: DecodingGraph) -> None:
+    """With a constant weight, a known word is only reweighted, which is exact, and not spotted."""
+    forms, others = plain_forms(targets.entries, MOST_LETTERS)
+    others, known = list(range(len(forms))) if targets.weight else others, graph.numbers
+    unspotted: dict[str, int] = {}
+    raised: dict[int, list[str]] = {}
+    for number in others:
+        entry = targets.entry(number)
+        if entry.weight > targets.entry(targets.heaviest).weight:
             targets.heaviest = number
-        raised, is_known = entry.weight * (targets.weight or 1) >= 1, False
-        for form in spoken:
-            if form in known:
-                targets.known.setdefault(form, number)
-                is_known = True
-            if raised and not (exact and form in known):
-                forms.append((number, form))
-        if not raised and is_known:
+        spoken = graph.members(entry.text) or spoken_forms(entry)
+        exact = [form for form in spoken if form in known]
+        if not spoken:
+            cause = "it has no letters or digits"
+            targets.rejected[entry.text] = "no such class" if entry.text[:1] == "<" else cause
+        elif max(map(len, spoken)) > MOST_LETTERS and not exact:
+            targets.rejected[entry.text] = f"it has over {MOST_LETTERS} letters"
+        elif entry.weight * (targets.weight or 1) >= 1:
+            only = exact if targets.weight or graph.members(entry.text) else ()
+            raised[number] = [form for form in spoken if form not in only] if spoken != only else []
+            unspotted |= {form: number for form in only if form not in unspotted}
+        elif exact:
+            unspotted |= {form: number for form in exact if form not in unspotted}
             targets.suppresses = True
-        elif not raised:
+        else:
             targets.rejected[entry.text] = "only a word of the vocabulary can be suppressed"
-    return forms
+    for start, number in pairwise([-1, *others, len(forms)]):
+        own = raised.get(number, [])
+        targets.forms += forms[start + 1 : number] + own
+        targets.owners += [*range(start + 1, number), *[number] * len(own)]
+    targets.spoken = dict(zip(reversed(targets.forms), reversed(targets.owners), strict=True))
+    for form, number in unspotted.items():
+        targets.spoken[form] = min(number, targets.spoken.get(form, number))
 
 
-def keep_forms(targets: Targets, forms: list[tuple[int, str]], fit: Sequence[bool]) -> None:
-    targets.forms = [form for form, own in zip(forms, fit, strict=True) if own]
-    for (number, form), own in zip(forms, fit, strict=True):
+def plain_forms(entries: Entries, longest: int) -> tuple[list[str], list[int]]:
+    """Each entry's text in lower case, and the entries that need more than that."""
+    try:
+        texts = "\n".join(entries)  # type: ignore[arg-type]
+    except TypeError:
+        texts = "\n".join(own if type(own) is str else "" for own in entries)
+    if texts.count("\n") >= len(entries):
+        return [""] * len(entries), list(range(len(entries)))
+    others = odd_lines(np.frombuffer(f"{texts}\n".encode("ascii", "replace"), np.uint8), longest)
+    return texts.lower().split("\n"), others.tolist()
+
+
+@njit(cache=True, nogil=True)
+def odd_lines(text: np.ndarray, longest: int) -> np.ndarray:
+    """The lines that are not just words of small letters, each perhaps with a capital first."""
+    odd, line, start, before = np.zeros(len(text), np.bool_), 0, 0, ord("\n")
+    for at, letter in enumerate(text):
+        follows = ord("a") <= before | 32 <= ord("z")
+        if letter in (ord("\n"), ord(" "), ord("'")):
+            odd[line] |= not follows or at - start > longest
+        elif ord("A") <= letter <= ord("Z"):
+            odd[line] |= follows
+        else:
+            odd[line] |= not ord("a") <= letter <= ord("z")
+        odd[line] |= letter == ord("r") and before | 32 == ord("m")  # a title
+        if letter == ord("\n"):
+            line, start = line + 1, at + 1
+        before = letter
+    return np.flatnonzero(odd[:line])
+
+
+def keep_forms(targets: Targets, fit: Sequence[bool]) -> None:
+    """An entry with sounds-like forms needs only one form that is fit."""
+    for number, form, own in zip(targets.owners, targets.forms, fit, strict=True):
         if not own:
             cause = f'the model cannot say "{form}"; give a sounds-like form in its letters'
-            targets.rejected[targets.entries[number].text] = cause
-    for number in (*(number for number, _ in targets.forms), *targets.known.values()):
-        if targets.entries[number].sounds_like:
-            targets.rejected.pop(targets.entries[number].text, None)
+            targets.rejected[targets.entry(number).text] = cause
+            targets.spoken.pop(form, None)
+    targets.forms = list(compress(targets.forms, fit))
+    targets.owners = list(compress(targets.owners, fit))
+    for entry in map(targets.entry, targets.spoken.values()) if targets.rejected else ():
+        if entry.sounds_like:
+            targets.rejected.pop(entry.text, None)
 
 
-def add_letters(targets: Targets, forms: list[tuple[int, str]], topology: TokenTopology) -> None:
-    tokens, targets.forms = tokens_of(topology), forms
-    symbols = letter_symbols([form for _, form in forms], tokens)
+def add_letters(targets: Targets, topology: TokenTopology) -> None:
+    tokens = tokens_of(topology)
+    symbols = letter_symbols(targets.forms, tokens)
     if (symbols == UNKNOWN).any():
         usable = [
             [
@@ -134,33 +176,35 @@ def add_letters(targets: Targets, forms: list[tuple[int, str]], topology: TokenT
                 for own in (form, without_accents(form))
                 if UNKNOWN not in letter_symbols([own], tokens)
             ]
-            for _, form in forms
+            for form in targets.forms
         ]
-        keep_forms(targets, forms, list(map(bool, usable)))
+        keep_forms(targets, list(map(bool, usable)))
         symbols = letter_symbols([own[0] for own in usable if own], tokens)
-    if END in symbols:
+    if targets.forms:
         targets.trie = letter_trie(symbols, tokens)
 
 
-def add_states(
-    targets: Targets,
-    forms: list[tuple[int, str]],
-    topology: Topology,
-    lexicon: Callable[[], Lexicon],
-) -> None:
-    said = (
-        lexicon().pronounce({word for _, form in forms for word in form.split()}) if forms else {}
-    )
-    keep_forms(targets, forms, [all(word in said for word in form.split()) for _, form in forms])
+def leave_common(targets: Targets, graph: DecodingGraph) -> None:
+    """The search does not prune a common word before its label, so reweighting is enough."""
+    numbers = map(graph.numbers.get, targets.forms)
+    rare = [own is None or graph.unigram_costs[own] > UNCOMMON for own in numbers]
+    targets.forms = list(compress(targets.forms, rare))
+    targets.owners = list(compress(targets.owners, rare))
+
+
+def add_states(targets: Targets, topology: Topology, lexicon: Callable[[], Lexicon]) -> None:
+    words = {word for form in targets.forms for word in form.split()}
+    said = lexicon().pronounce(words) if words else {}
+    keep_forms(targets, [all(word in said for word in form.split()) for form in targets.forms])
     chains = [
-        (form, chain)
-        for form in targets.forms
-        for variants in list(product(*(said[word] for word in form[1].split()[:2])))[:4]
-        for chain in state_chains(topology, [*variants, *(said[w][0] for w in form[1].split()[2:])])
+        (owner, form, chain)
+        for owner, form in zip(targets.owners, targets.forms, strict=True)
+        for variants in list(product(*(said[word] for word in form.split()[:2])))[:4]
+        for chain in state_chains(topology, [*variants, *(said[w][0] for w in form.split()[2:])])
     ]
-    targets.forms = [form for form, _ in chains]
+    targets.owners, targets.forms = [own[0] for own in chains], [own[1] for own in chains]
     if chains:
-        targets.trie = state_trie([chain for _, chain in chains])
+        targets.trie = state_trie([own[2] for own in chains])
 
 
 def state_chains(topology: Topology, words: Sequence) -> list[np.ndarray]:

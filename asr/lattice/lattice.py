@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numba import njit
 
-from asr.lm.ngram import class_name
+from asr.lm.ngram import class_name, split_member
 
 PAUSE = -1
 ARC = np.dtype(
@@ -37,14 +37,25 @@ class Weights:
 
 
 @dataclass(frozen=True)
+class Alternative:
+    text: str  # empty for no word at all
+    probability: float
+
+
+@dataclass(frozen=True)
 class Word:
     text: str
     start: float
     end: float
-    status: Literal["ok", "oov"] = "ok"
+    status: Literal["ok", "oov", "mismatch"] = "ok"
     units: str | None = None  # of an OOV, as in JH+OW+N+Z(OOV)
     oov_class: str | None = None
     channel: int | None = None  # from 1, where channels are kept apart
+    confidence: float | None = None  # that it is right
+    alternatives: tuple[Alternative, ...] = ()  # for a word in doubt, the likeliest first
+    was: str | None = None  # what stood here before repair
+    important: bool = False
+    word_class: str | None = None  # the class of the language model that it fills
 
 
 class Spelling(NamedTuple):
@@ -72,6 +83,7 @@ class Lattice:
     weights: Weights = Weights()
     partial: bool = False  # no path reached the end of a sentence, so the paths just stop
     spellings: Mapping[Span, Sequence[Spelling]] = field(default_factory=dict)  # the best first
+    respelt: bool = False  # its OOVs have the second pass's sub-word costs
 
     @cached_property
     def is_oov(self) -> np.ndarray:
@@ -114,7 +126,8 @@ class Lattice:
     def word_at(self, span: Span, spell: Spell | None = None) -> Word:
         text, start, end = self.words[span[0]], *(round(f * self.frame_shift, 3) for f in span[1:])
         if span not in self.spellings:
-            return Word(text, start, end)
+            name, text = split_member(text)
+            return Word(text, start, end, word_class=name)
         units = self.spellings[span][0].units
         marked = "+".join(units) + "(OOV)"
         spelt, known = spell(units) if spell else (marked, False)
@@ -168,6 +181,7 @@ def join_lattices(parts: Sequence[Lattice], starts: Sequence[int]) -> Lattice:
         first.weights,
         partial,
         spellings,
+        any(part.respelt for part in parts),
     )
 
 

@@ -42,6 +42,7 @@ def encode_lattice(lattice: Lattice) -> bytes:
         "weights": asdict(lattice.weights),
         "partial": lattice.partial,
         "spellings": [[*span, own] for span, own in lattice.spellings.items()],
+        "respelt": lattice.respelt,
     }
     arrays = {name: np.ascontiguousarray(lattice.arcs[name]) for name in FIELDS}
     arrays["frames"] = lattice.frames
@@ -62,7 +63,8 @@ def decode_lattice(content: bytes, place: object) -> Lattice:
             for word, start, end, own in header["spellings"]
         }
         words, shift, partial = header["words"], header["frame_shift"], header["partial"]
-        lattice = Lattice(arcs, frames, words, shift, weights, partial, spellings)
+        respelt = header.get("respelt", False)
+        lattice = Lattice(arcs, frames, words, shift, weights, partial, spellings, respelt)
     except InputError:
         raise
     except MALFORMED as error:

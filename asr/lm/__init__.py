@@ -1,6 +1,7 @@
 """N-gram language models: text → counts → model, ARPA files, and perplexity."""
 
 from asr.lm.arpa import read_arpa, write_arpa
+from asr.lm.classes import read_classes
 from asr.lm.counts import NgramCounts, count_ngrams
 from asr.lm.estimation import estimate
 from asr.lm.evaluation import Perplexity, perplexity
@@ -24,6 +25,7 @@ __all__ = [
     "opened",
     "perplexity",
     "read_arpa",
+    "read_classes",
     "read_sentences",
     "read_vocabulary",
     "reweighted",

@@ -1,5 +1,8 @@
 """An n-gram model as a deterministic automaton with back-off, for graphs and Numba kernels."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -58,6 +61,43 @@ class BackoffAutomaton(NamedTuple):
         )
 
 
+@dataclass(frozen=True, eq=False)
+class WordModel:
+    """An automaton with its words."""
+
+    words: Sequence[str]
+    automaton: BackoffAutomaton
+
+    @classmethod
+    def from_model(cls, model: NgramModel) -> "WordModel":
+        return cls(model.words, BackoffAutomaton.from_model(model))
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        """By the words in lower case."""
+        return {word.lower(): number for number, word in enumerate(self.words)}
+
+    def number(self, words: Sequence[str]) -> np.ndarray:
+        """int64[words]; −1 for one that the model lacks."""
+        return np.array([self.numbers.get(word.lower(), -1) for word in words], np.int64)
+
+    def sentence_costs(self, sentences: Sequence[Sequence[str]]) -> np.ndarray:
+        """float64[sentences], their ends included."""
+        words = self.number([word for own in sentences for word in own])
+        return sum_costs(self.automaton, words, np.cumsum([0, *map(len, sentences)]))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        vocabulary = np.frombuffer("\n".join(self.words).encode(), np.uint8)
+        start = np.array([self.automaton.start])
+        return {**self.automaton._asdict(), "start": start, "vocabulary": vocabulary}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "WordModel":
+        tables = (arrays[name] for name in BackoffAutomaton._fields[1:])
+        automaton = BackoffAutomaton(int(arrays["start"][0]), *tables)
+        return cls(arrays["vocabulary"].tobytes().decode().split("\n"), automaton)
+
+
 def number_states(model: NgramModel, bos: int, eos: int) -> list[np.ndarray]:
     """Item k gives the state of each n-gram of order k, or −1 for one that needs none.
 
@@ -107,3 +147,15 @@ def advance(automaton: BackoffAutomaton, state: int, word: int) -> tuple[float, 
         cost += automaton.backoff_costs[state]
         state = automaton.backoff_states[state]
     return np.inf, 0
+
+
+@njit(cache=True, nogil=True)
+def sum_costs(automaton: BackoffAutomaton, words: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    costs = np.zeros(len(starts) - 1)
+    for index in range(len(costs)):
+        state = automaton.start
+        for word in words[starts[index] : starts[index + 1]]:
+            cost, state = advance(automaton, state, word)
+            costs[index] += cost
+        costs[index] += automaton.final_costs[state]
+    return costs

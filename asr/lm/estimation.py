@@ -21,10 +21,12 @@ def estimate(
     alpha: float = ALPHA,
     classes: OovClasses | None = None,
     background: Mapping[str, float] | None = None,
+    tokens: Collection[str] = (),
 ) -> NgramModel:
     """`count_ngrams`, then `kneser_ney`, and with `classes`, `with_hierarchy`.
 
     `background` has the probabilities of more words, which the model takes in beneath its unigrams.
+    It keeps the `tokens` of classes that lists fill, whatever the vocabulary.
     """
     counts = count_ngrams(
         sentences,
@@ -33,7 +35,7 @@ def estimate(
         vocabulary,
         target=target,
         alpha=alpha,
-        always=[*(classes.tokens if classes else ()), *(background or ())],
+        always=[*(classes.tokens if classes else ()), *(background or ()), *tokens],
         stand_in=classes.token if classes else lambda word: UNK,
     )
     prior = None

@@ -41,6 +41,17 @@ def class_name(word: str) -> str | None:
     return word[5:-1] if word.startswith("<oov:") and word.endswith(">") else None
 
 
+def member_word(name: str, text: str) -> str:
+    """A member of a class that a list fills, as a word of its own: <author>Anne Shirley."""
+    return f"<{name}>{text}"
+
+
+def split_member(word: str) -> tuple[str | None, str]:
+    """Its class, if `word` is a member of one, and its text."""
+    name, _, text = word[1:].partition(">") if word[:1] == "<" else ("", "", "")
+    return (name, text) if text else (None, word)
+
+
 def pack(histories: np.ndarray, words: np.ndarray) -> np.ndarray:
     """The int64 keys of n-grams. A key is negative where either part is −1."""
     return (histories.astype(np.int64) << 32) | words

@@ -1,10 +1,17 @@
 """Sums over a back-off model's histories, and making each history sum to 1 again."""
 
+import logging
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from asr.errors import InputError
+from asr.files import PathLike
 from asr.lm.ngram import BOS, NgramModel, NgramTable, unpack
+from asr.text.important import read_important, spoken_form
+
+logger = logging.getLogger(__name__)
 
 
 def expectations(model: NgramModel, weights: np.ndarray) -> list[np.ndarray]:
@@ -39,6 +46,28 @@ def reweighted(model: NgramModel, weights: np.ndarray) -> NgramModel:
     logs = np.log(weights)
     tables = [replace(t, log_probs=t.log_probs + logs[unpack(t.keys)[1]]) for t in model.tables]
     return renormalised(replace(model, tables=tables))
+
+
+def with_weights(model: NgramModel, weights: Mapping[str, float]) -> NgramModel:
+    """`reweighted`, by words in lower case."""
+    if not weights:
+        return model
+    return reweighted(model, np.array([weights.get(word.lower(), 1.0) for word in model.words]))
+
+
+def read_weights(path: PathLike, weight: float, words: Sequence[str]) -> dict[str, float]:
+    """x for the entries of a list that are among `words`. The others are reported."""
+    known, given = {word.lower() for word in words}, {}
+    for entry in read_important(path):
+        if word := next(
+            (w for w in (entry.text.lower(), spoken_form(entry.text)) if w in known), ""
+        ):
+            given[word] = weight * entry.weight
+        else:
+            logger.warning('"%s" is left out: it is not one word of the model', entry.text)
+    if not given:
+        raise InputError(f"{path}: none of its entries is a word of the language model")
+    return given
 
 
 def renormalised(model: NgramModel) -> NgramModel:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from asr.errors import InputError
 from asr.files import PathLike, read_lines
@@ -12,21 +12,27 @@ from asr.text.normalise import normalise
 
 # As in an ARPA file, only ASCII white space divides words: a no-break space may lie inside one.
 WORD = re.compile(r"\S(?:[^\t-\r ]*\S)?")
+TOKEN = re.compile(r"(<[\w-]+>)")
 
 
 def read_sentences(
-    paths: PathLike | Iterable[PathLike], as_is: bool = False
+    paths: PathLike | Iterable[PathLike], as_is: bool = False, tokens: Collection[str] = ()
 ) -> Iterator[list[str]]:
     """The words of each line of UTF-8 or gzipped files, normalised unless `as_is`.
 
-    Lines without words are left out, and so are `<s>` and `</s>` around a line.
+    Lines without words are left out, and so are `<s>` and `</s>` around a line. With the `tokens`
+    of classes, those are kept, and any other is refused.
     """
     for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
         empty = True
         for number, line in track(read_lines(path), f"reading {path}"):
             if "<" in line:
                 line = strip_markers(line, f"{path}, line {number}")
-            if words := split_words(line, as_is):
+            if tokens and "<" in line:
+                words = with_tokens(line, as_is, tokens, f"{path}, line {number}")
+            else:
+                words = split_words(line, as_is)
+            if words:
                 empty = False
                 yield words
         if empty:
@@ -54,6 +60,16 @@ def split_words(line: str, as_is: bool = False) -> list[str]:
     words = normalise(first)
     for part in rest:
         words = [*words, UNK, *normalise(part)]
+    return words
+
+
+def with_tokens(line: str, as_is: bool, tokens: Collection[str], place: str) -> list[str]:
+    parts = TOKEN.split(line)
+    words = split_words(parts[0], as_is)
+    for token, text in zip(map(str.lower, parts[1::2]), parts[2::2], strict=True):
+        if token not in tokens and token != UNK:
+            raise InputError(f"{place}: {token} is not one of the classes {', '.join(tokens)}")
+        words += [token, *split_words(text, as_is)]
     return words
 
 

@@ -1,7 +1,8 @@
 """The graph that a model decodes with: its own, the user's, or one made from a language model."""
 
 import logging
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,52 +17,76 @@ if TYPE_CHECKING:
     from asr.models import Model
 
 logger = logging.getLogger(__name__)
-BUILD_VERSION = 1  # raise it when a graph would come out otherwise
-TEXT_ORDER = 2
+BUILD_VERSION = 2  # raise it when a graph would come out otherwise
+TEXT_ORDERS = (2, 3)  # of the two passes
 
 
 @dataclass(frozen=True)
 class GraphSources:
-    """With neither `lm` nor `text`: a trained model's own language model, or the English one."""
+    """With neither `lm` nor `text`: a trained model's own language models, or the English one."""
 
     lm: PathLike | None = None  # an ARPA file
     text: PathLike | None = None
     lexicon: PathLike | None = None
+    rescore_lm: PathLike | None = None  # an ARPA file for the second pass
+    classes: PathLike | None = None
+    important: PathLike | None = None  # words to reweight in both passes
+    weight: float | None = None
 
     def __post_init__(self) -> None:
         if self.lm and self.text:
             raise InputError("give --lm or --text, not both")
+        if bool(self.important) != bool(self.weight):
+            raise InputError("a reweighted graph needs both --important and --weight")
+
+    def completed(self, model: "Model") -> "GraphSources":
+        """With a trained model's own files. Its second pass would undo another first one."""
+        if not isinstance(model, TrainedModel):
+            return self
+        own = replace(self, lexicon=self.lexicon or model.lexicon)
+        if self.lm or self.text:
+            return own
+        second = model.rescoring_model if model.rescoring_model.exists() else None
+        return replace(own, lm=model.language_model, rescore_lm=self.rescore_lm or second)
 
     def digests(self, model: "Model") -> dict[str, str]:
-        paths = asdict(self)
-        if isinstance(model, TrainedModel):
-            paths["lexicon"] = self.lexicon or model.lexicon
-            paths["lm"] = self.lm or (None if self.text else model.language_model)
-        return {name: file_digest(path) for name, path in paths.items() if path}
+        given = ((name, own) for name, own in vars(self.completed(model)).items() if own)
+        return {name: str(own) if name == "weight" else file_digest(own) for name, own in given}
 
     def build(self, model: "Model") -> DecodingGraph:
+        from asr import lm
         from asr.graph.building import build_graph
+        from asr.lm.reweighting import read_weights, with_weights
 
         digests, lexicon = self.digests(model), model.load_lexicon(self.lexicon)
-        return build_graph(model.topology, lexicon, self.language_model(model), digests)
+        classes = lm.read_classes(self.classes) if self.classes else {}
+        models = self.completed(model).language_models(model, [f"<{name}>" for name in classes])
+        if self.important and self.weight:
+            weights = read_weights(self.important, self.weight, models[0].words)
+            models = [with_weights(own, weights) for own in models]
+        second = models[1] if len(models) > 1 else None
+        return build_graph(
+            model.topology, lexicon, models[0], digests, classes=classes, rescoring=second
+        )
 
-    def language_model(self, model: "Model") -> "NgramModel":
-        """For a pretrained model it is always open: the encoder can spell, so it is let."""
+    def language_models(self, model: "Model", tokens: list[str]) -> list["NgramModel"]:
+        """Of each pass. A pretrained model's are open: the encoder can spell, so it is let."""
         from asr import lm
         from asr.lm.english import english_model, english_words
         from asr.text.nouns import english_nouns
 
         trained = isinstance(model, TrainedModel)
-        if self.text:
-            classes, background = (
-                lm.OovClasses(english_nouns()),
-                None if trained else english_words()[0],
-            )
-            sentences = lm.read_sentences(self.text)
-            return lm.estimate(sentences, TEXT_ORDER, classes=classes, background=background)
-        if isinstance(model, TrainedModel):
-            return lm.read_arpa(self.lm or model.language_model)
-        return lm.opened(lm.read_arpa(self.lm), english_nouns()) if self.lm else english_model()
+        models = [lm.read_arpa(path) for path in (self.lm, self.rescore_lm) if path]
+        models = models if trained else [lm.opened(own, english_nouns()) for own in models]
+        if not self.text:
+            return models if self.lm else [english_model(), *models]
+        classes, background = (
+            lm.OovClasses(english_nouns()),
+            None if trained else english_words()[0],
+        )
+        sentences = partial(lm.read_sentences, self.text, tokens=tokens)
+        estimate = partial(lm.estimate, classes=classes, background=background)
+        return [estimate(sentences(), order) for order in TEXT_ORDERS[: 2 - len(models)]] + models
 
     def folder(self, model: "Model") -> Path:
         """Built the first time, and then found in the cache."""

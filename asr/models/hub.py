@@ -2,10 +2,12 @@
 
 import logging
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from asr.acoustic.checkpoint import FILES, is_whole
+from asr.acoustic import checkpoint
+from asr.acoustic.checkpoint import FILES
 from asr.errors import InputError
 from asr.files import PathLike
 
@@ -13,18 +15,18 @@ logger = logging.getLogger(__name__)
 DEFAULT_MODEL = "nvidia/parakeet-ctc-0.6b"
 
 
-def locate(name: PathLike) -> Path:
+def locate(name: PathLike, is_whole: Callable[[Path], bool] = checkpoint.is_whole) -> Path:
     """A name such as owner/model is the hub's, unless its first part is a folder here."""
     path = Path(name)
     on_hub = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", path.as_posix()) and not path.parent.exists()
     return (
-        download(path.as_posix())
+        download(path.as_posix(), is_whole)
         if on_hub or (str(name) == DEFAULT_MODEL and not path.exists())
         else path
     )
 
 
-def download(name: str) -> Path:
+def download(name: str, is_whole: Callable[[Path], bool]) -> Path:
     """A model that is in the hub's cache is used as it is, with no connection."""
     from huggingface_hub import snapshot_download
 

@@ -1,5 +1,6 @@
 """A pretrained CTC model, which needs no training and brings no graph."""
 
+import hashlib
 import logging
 import os
 import subprocess
@@ -12,7 +13,7 @@ from asr.acoustic.checkpoint import Checkpoint
 from asr.acoustic.ctc import CtcModel, onnx_encoder
 from asr.acoustic.tokens import TokenTopology
 from asr.errors import InputError
-from asr.files import PathLike
+from asr.files import PathLike, reading
 from asr.models.cache import cached
 from asr.text.lexicon import Lexicon
 from asr.threads import core_count
@@ -22,7 +23,7 @@ EXPORT_VERSION = 1  # raise it when the export would come out otherwise
 # Tuned on LibriSpeech's dev sets. Beams are on the language model's scale, so a low weight needs
 # wide ones.
 COSTS = ("lm_weight", "word_cost", "oov_cost", "beam", "lattice_beam")
-FOR_TOKENS = (0.1, 0.0, -7.0, 80.0, 30.0)
+FOR_TOKENS = (0.1, 0.0, -7.0, 50.0, 30.0)
 FOR_LETTERS = (0.55, 0.0, 2.0, 35.0, 15.0)
 
 
@@ -37,6 +38,19 @@ class PretrainedModel:
     @property
     def identity(self) -> Any:
         return self.checkpoint.stamp
+
+    @property
+    def fingerprint(self) -> str:
+        """The same for every copy of the model: from the middle of its largest file of weights."""
+        path = max(self.checkpoint.folder.glob("*.safetensors"), key=os.path.getsize)
+        with reading(path), path.open("rb") as file:
+            file.seek(path.stat().st_size // 2)
+            return hashlib.sha256(file.read(1 << 20)).hexdigest()
+
+    @property
+    def calibration(self) -> Path:
+        """The default model's, which ranks another's words too."""
+        return Path(__file__).with_name("calibration.json")
 
     @property
     def topology(self) -> TokenTopology:
@@ -88,4 +102,4 @@ class PretrainedModel:
 
     def defaults(self) -> dict[str, Any]:
         costs = FOR_LETTERS if self.topology.delimiter else FOR_TOKENS
-        return dict(zip(COSTS, costs, strict=True), max_active=1000, detector="neural")
+        return dict(zip(COSTS, costs, strict=True), max_active=1000, detector="neural", repair=True)

@@ -41,6 +41,14 @@ class TrainedModel:
         return self.root / "lm.arpa.gz"
 
     @property
+    def rescoring_model(self) -> Path:
+        return self.root / "rescoring.arpa.gz"
+
+    @property
+    def calibration(self) -> Path:
+        return self.root / "calibration.json"
+
+    @property
     def graph(self) -> Path:
         return self.root / "graph"
 
@@ -52,6 +60,10 @@ class TrainedModel:
     def identity(self) -> Any:
         """Changes with the acoustic model. Its manifest holds its arrays' checksums."""
         return read_json(self.acoustic / MANIFEST)
+
+    @property
+    def fingerprint(self) -> Any:
+        return self.identity
 
     @cached_property
     def topology(self) -> Topology:
@@ -75,11 +87,12 @@ class TrainedModel:
             raise InputError(
                 f"{self.weights}: expected the numbers lm_weight and word_cost"
             ) from None
-        return costs | {"detector": stored.get("detector", "level")}
+        return costs | {"detector": stored.get("detector", "level"), "repair": False}
 
     def check_graph(self, graph: DecodingGraph) -> None:
         """Refuse the model's own graph if it is older than what it was built from."""
-        for name, path in (("lexicon", self.lexicon), ("lm", self.language_model)):
+        paths = (self.lexicon, self.language_model, self.rescoring_model)
+        for name, path in zip(("lexicon", "lm", "rescore_lm"), paths, strict=True):
             if path.exists() and file_digest(path) != graph.sources.get(name):
                 raise InputError(
                     f"{self.graph}: {path} has changed since it was built; rebuild it with "

@@ -1,6 +1,7 @@
 """A transcript, and its lines in each output format."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -8,8 +9,10 @@ from itertools import pairwise
 from operator import attrgetter
 from typing import Any
 
+from asr.confidence.evidence import Evidence
 from asr.lattice import Lattice, Word
 
+MEASURES = ("confidence", "margin", "gwpp")
 TURN = 0.4  # seconds of pause, in which another channel may come in
 
 
@@ -18,6 +21,11 @@ class Segment:
     """The words of one piece of speech; never none."""
 
     words: Sequence[Word]
+    confidence: float = 0.0  # that it has no error at all
+    reliable: bool = False
+    margin: float = math.inf  # what the best path with an OOV costs beyond the best
+    gwpp: float = 0.0  # the product of its words'
+    evidence: Evidence | None = field(default=None, repr=False, compare=False)
 
     @property
     def start(self) -> float:
@@ -42,6 +50,10 @@ class Transcript:
     lattices: Sequence[Lattice] = field(repr=False)  # one, or one for each channel
     damage: str | None = None  # what is wrong with a file that could be read only in part
     rejected: Mapping[str, str] = field(default_factory=dict)  # important words unused, and why
+    confidence: float = 0.0  # that it has no error at all
+    reliable: bool = False
+    calibrated: bool = False  # if not, confidences are only ranks, and nothing is reliable
+    unheard: Sequence[tuple[float, float]] = ()  # stretches of speech that gave no words
 
     @cached_property
     def words(self) -> list[Word]:
@@ -73,13 +85,19 @@ def phrases(words: Sequence[Word], pause: float) -> list[Sequence[Word]]:
 def merge_channels(channels: Sequence[Transcript]) -> Transcript:
     """Segments become phrases, so that speakers take turns but do not break into each other's."""
     segments = [
-        Segment([replace(word, channel=number) for word in phrase])
+        replace(segment, words=[replace(word, channel=number) for word in phrase], evidence=None)
         for number, own in enumerate(channels, 1)
-        for phrase in phrases(own.words, TURN)
+        for segment in own.segments
+        for phrase in phrases(segment.words, TURN)
     ]
-    lattices = [own.lattice for own in channels]
+    spoken = [own for own in channels if own.segments or own.unheard]
     return replace(
-        channels[0], segments=sorted(segments, key=attrgetter("start")), lattices=lattices
+        channels[0],
+        segments=sorted(segments, key=attrgetter("start")),
+        lattices=[own.lattice for own in channels],
+        confidence=math.prod(own.confidence for own in spoken) if spoken else 0.0,
+        reliable=bool(spoken) and all(own.reliable for own in spoken),
+        unheard=sorted(stretch for own in channels for stretch in own.unheard),
     )
 
 
@@ -88,19 +106,26 @@ def text_of(words: Sequence[Word], marked: bool = False) -> str:
     return " ".join(f"{w.text}[{w.units}]" if marked and w.units else w.text for w in words)
 
 
-def json_line(name: str, transcript: Transcript) -> str:
+def json_line(name: str, transcript: Transcript, audio: str | None = None) -> str:
     def present(record: dict[str, Any]) -> dict[str, Any]:
-        return {key: value for key, value in record.items() if value is not None}
+        return {key: value for key, value in record.items() if value not in (None, (), math.inf)}
 
-    keys = ("start", "end", "text", "channel")
+    def rounded(source: Segment | Transcript, *keys: str) -> dict[str, Any]:
+        values = ((key, getattr(source, key)) for key in keys)
+        return {key: float(f"{v:.6g}") if key in MEASURES else v for key, v in values}
+
+    keys = ("start", "end", "text", "channel", "confidence", "reliable", "margin", "gwpp")
+    words = (asdict(word) | {"important": word.important or None} for word in transcript.words)
     record = {
         "id": name,
-        "text": transcript.text,
-        "words": [present(asdict(word)) for word in transcript.words],
-        "segments": [present({k: getattr(own, k) for k in keys}) for own in transcript.segments],
+        **rounded(transcript, "text", "confidence", "reliable", "calibrated"),
+        "words": [present(word) for word in words],
+        "segments": [present(rounded(own, *keys)) for own in transcript.segments],
+        "unheard": tuple(transcript.unheard),
         "partial": transcript.partial,
         "damage": transcript.damage,
         "rejected": transcript.rejected or None,
+        "audio": audio,
     }
     return json.dumps(present(record), ensure_ascii=False)
 

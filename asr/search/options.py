@@ -1,10 +1,12 @@
 """How widely to search."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from asr.errors import InputError
 from asr.lattice.lattice import Weights
+
+WIDER = 1.25
 
 
 @dataclass(frozen=True)
@@ -29,3 +31,8 @@ class SearchOptions:
         for name, value in (("word", self.weights.word_cost), ("oov", self.weights.oov_cost)):
             if not math.isfinite(value):
                 raise InputError(f"{name}-cost must be a number, not {value}")
+
+    def wider(self) -> "SearchOptions":
+        """For a second try at speech that is in doubt."""
+        beam = min(WIDER * self.beam, 1e9)
+        return replace(self, beam=beam, max_active=min(3 * self.max_active, 10**9))

@@ -24,43 +24,51 @@ class Entry(NamedTuple):
     sounds_like: tuple[str, ...] = ()
 
 
+Entries = tuple[str | Entry, ...]  # a text stands for the entry that has nothing else
 # A file; or texts and entries; or each text's weight.
 Important = PathLike | Iterable[str | Entry] | Mapping[str, float]
 
 
+def spoken_form(text: str) -> str:
+    """Normalised. "ThinkEngine" is "think engine"."""
+    return " ".join(normalise(_CAMEL.sub(" ", text)))
+
+
 def spoken_forms(entry: Entry) -> list[str]:
-    """Normalised. "ThinkEngine" is "think engine", and "IBM" is "i b m" too."""
-    text = entry.text
-    if (
-        text.isascii()
-        and text.isalpha()
-        and text.islower()
-        and not entry.sounds_like
-        and text[:2] != "mr"
-    ):
-        return [text]
-    written = [_CAMEL.sub(" ", text), *entry.sounds_like]
+    """With its sounds-like forms. "IBM" is "i b m" too."""
+    text, written = entry.text, list(entry.sounds_like)
     if text.isalpha() and text.isupper() and 1 < len(text) <= 5:
         written.append(" ".join(text))
-    return [form for form in dict.fromkeys(" ".join(normalise(own)) for own in written) if form]
+    forms = (spoken_form(text), *(" ".join(normalise(own)) for own in written))
+    return [form for form in dict.fromkeys(forms) if form]
 
 
-def as_entries(given: Important, state: str | None = None) -> tuple[Entry, ...]:
+def as_entry(own: str | Entry) -> Entry:
+    return Entry(own) if isinstance(own, str) else own
+
+
+def as_entries(given: Important, state: str | None = None) -> Entries:
     if isinstance(given, str | os.PathLike):
-        return read_important(given, state)
+        return as_entries(read_important(given, state))
     if state:
         raise InputError(f'dialogue state "{state}": states need a list in a file')
     items: Any = [Entry(*pair) for pair in given.items()] if isinstance(given, Mapping) else given
-    items = list(items)
-    if {*map(type, items)} == {str}:
-        return tuple(map(Entry, items))
-    entries = tuple(Entry(own) if type(own) is str else own for own in items)
+    items = tuple(items)
+    if {*map(type, items)} <= {str}:
+        return items
+    entries = [as_entry(str(own) if isinstance(own, str) else own) for own in items]
     for own in entries:
         if type(own) is not Entry or not 0 < own.weight < math.inf:
             raise InputError(
                 f"important words: {own!r} is neither text nor an entry with a weight above 0"
             )
-    return entries
+    return tuple(own.text if own == (own.text, 1, ()) else own for own in entries)
+
+
+def entries_of(lines: Iterable[str], place: str) -> Entries:
+    """Each is as a line of a file."""
+    parsed = (own if own.isalpha() else parse_entry(own, place) for own in lines if own.strip())
+    return as_entries(filter(None, parsed))
 
 
 def read_important(path: PathLike, state: str | None = None) -> tuple[Entry, ...]:
@@ -68,23 +76,27 @@ def read_important(path: PathLike, state: str | None = None) -> tuple[Entry, ...
 
     Those under a line `[name]` count only in that dialogue `state`.
     """
-    entries: dict[str, Entry] = {}
-    sections: list[str] = []
-    for number, line in read_lines(path):
+    sections, name = read_sections(path), (state or "").lower()
+    if name not in sections:
+        others = ", ".join(filter(None, sections)) or "none"
+        raise InputError(f'{path}: no dialogue state "{state}"; it has {others}')
+    return tuple((sections[""] | sections[name]).values())
+
+
+def read_sections(path: PathLike) -> dict[str, dict[str, Entry]]:
+    """The entries under each line `[name]`, by their texts. Those before any are under ""."""
+    sections: dict[str, dict[str, Entry]] = {"": {}}
+    entries = sections[""]
+    for count, (number, line) in enumerate(read_lines(path)):
+        if count >= MOST_ENTRIES:
+            raise InputError(f"{path}: a list may have {MOST_ENTRIES:,} entries")
         if heading := _STATE.fullmatch(line):
-            sections.append(heading[1].strip().lower())
+            entries = sections.setdefault(heading[1].strip().lower(), {})
         elif not line.startswith(("# ", "sep=")) and (
             entry := parse_entry(line, f"{path}, line {number}")
         ):
-            if not sections or sections[-1] == (state or "").lower():
-                entries[entry.text] = entry
-            if len(entries) > MOST_ENTRIES:
-                raise InputError(f"{path}: a list may have {MOST_ENTRIES:,} entries")
-    if state and state.lower() not in sections:
-        raise InputError(
-            f'{path}: no dialogue state "{state}"; it has {", ".join(sections) or "none"}'
-        )
-    return tuple(entries.values())
+            entries[entry.text] = entry
+    return sections
 
 
 def parse_entry(line: str, place: str) -> Entry | None:

@@ -38,11 +38,13 @@ class Speller:
         known = {sound(phones): word for word, phones in vocabulary}
         return cls(SpellingModel.learn(entries, ORDER), codes, known)
 
-    def spell(self, units: Sequence[str]) -> str:
+    def spell(self, units: Sequence[str], readable: bool = True) -> str:
         if self.model:
             sound = "".join(self.codes.get(unit, "") for unit in units)
             if sound in self.known:
                 return self.known[sound]
+            if not readable:
+                return sound
             units = self.model.pronounce(sound) or units
         return "".join(normalise("".join(units)))
 

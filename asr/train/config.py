@@ -69,6 +69,12 @@ class LanguageModel(Section):
     vocabulary_size: PositiveInt | None = 80000
     min_counts: list[PositiveInt] | None = None  # see `cutoffs`
     oov: Oov | None = None  # makes the model hierarchical
+    rescoring_order: int = Field(default=3, ge=0, le=8)  # of the second pass; 0 for none
+    rescoring_arpa: str | None = None  # in place of one from the text
+
+    @property
+    def rescores(self) -> bool:
+        return bool(self.rescoring_arpa or (self.rescoring_order > self.order and not self.arpa))
 
     @property
     def cutoffs(self) -> list[int]:

@@ -17,6 +17,7 @@ from asr.acoustic.topology import Topology
 from asr.audio.features import FeatureConfig
 from asr.batch.cluster import Cluster
 from asr.batch.decoding import decode_corpus
+from asr.confidence.calibration import Calibration
 from asr.corpora import Utterance, corpus_digest, prepare_corpus, read_utterances
 from asr.errors import InputError, Skipped
 from asr.files import PathLike, digest, file_digest, read_json, remove, write_json, write_text
@@ -32,13 +33,15 @@ from asr.settings import Settings
 from asr.store import MANIFEST
 from asr.text.lexicon import Lexicon
 from asr.threads import check_device
+from asr.train.calibration import TooLittle, calibrate_settings
 from asr.train.config import TrainingConfig
 from asr.train.shards import TrainingSet, write_shards
 from asr.train.stages import Stages
 from asr.train.triphones import Trainer
-from asr.train.tuning import choose_detector, tune_weights
+from asr.train.tuning import choose_detector, spread, tune_weights
 
 logger = logging.getLogger(__name__)
+UNHASHED = {"text", "arpa", "rescoring_order", "rescoring_arpa"}  # or hashed by their content
 
 
 def run_recipe(
@@ -88,28 +91,45 @@ class Recipe:
 
         save = partial(self.save_lexicon, stages.result(files.lexicon))
         lexicon = stages.draft("Lexicon", given, files.lexicon, save)
-        inputs: list[Any] = [texts or sources[train], text.model_dump(exclude={"text", "arpa"})]
+        inputs: list[Any] = [texts or sources[train], text.model_dump(exclude=UNHASHED)]
         inputs.append(text.oov and text.oov.nouns and file_digest(text.oov.nouns))
         arpa = stages.draft("Language model", inputs, files.language_model, self.estimate)
+        arpas = [arpa]
+        if text.rescores:
+            inputs = [
+                inputs,
+                text.rescoring_order,
+                text.rescoring_arpa and file_digest(text.rescoring_arpa),
+            ]
+            estimate = partial(self.estimate, second=True)
+            arpas.append(stages.draft("Rescoring model", inputs, files.rescoring_model, estimate))
         inputs = [sources[train], given, config.features.model_dump()]
         keys = (digest(inputs), digest(inputs, [stage.model_dump() for stage in config.stages]))
         acoustic = stages.draft("Acoustic model", keys, files.acoustic, partial(self.train, *keys))
-        model = [file_digest(path) for path in (acoustic / MANIFEST, lexicon, arpa)]
-        stages.draft("Graph", model, files.graph, partial(save_graph, acoustic, lexicon, arpa))
+        model = [file_digest(path) for path in (acoustic / MANIFEST, lexicon, *arpas)]
+        stages.draft("Graph", model, files.graph, partial(save_graph, acoustic, lexicon, arpas))
         stages.publish()
+        if not text.rescores:
+            stages.discard(files.rescoring_model)
 
-        search = [model, config.decoding.model_dump()]
+        search: list[Any] = [model, config.decoding.model_dump()]
         stages.run("Tuning", [search, dev and sources[dev]], files.weights, self.tune)
+        search.append(read_json(files.weights))
+        if dev:
+            stages.run("Calibration", [search, sources[dev]], files.calibration, self.calibrate)
+        else:
+            stages.discard(files.calibration)
         results = {}
         for source, name in zip(tested, set_names(tested), strict=True):
-            inputs = [search, sources[source], read_json(files.weights)]
+            inputs = [search, sources[source], dev and file_digest(files.calibration)]
             folder, test = self.out / "decode" / name, partial(self.test, source)
             results[name] = stages.run(f"Decoding {name}", inputs, folder, test)
         return self.report(stages.result(files.acoustic), results)
 
     def check_inputs_are_safe(self) -> None:
-        text, outputs = self.config.language_model, (self.files.lexicon, self.files.language_model)
-        for path in filter(None, [self.config.lexicon, text.arpa, *text.text]):
+        text, files = self.config.language_model, self.files
+        outputs = (files.lexicon, files.language_model, files.rescoring_model)
+        for path in filter(None, [self.config.lexicon, text.arpa, text.rescoring_arpa, *text.text]):
             if Path(path).resolve() in map(Path.resolve, outputs):
                 raise InputError(f"{path}: training would overwrite it; train from a copy")
 
@@ -137,10 +157,11 @@ class Recipe:
             skipped.add(item, cause)
         return lambda: read_utterances(manifest, self.allow_commands)
 
-    def estimate(self, path: Path) -> None:
+    def estimate(self, path: Path, second: bool = False) -> None:
+        """The first pass's model, or the second's, which keeps all bigrams."""
         text = self.config.language_model
-        if text.arpa:
-            model = lm.read_arpa(text.arpa)
+        if arpa := text.rescoring_arpa if second else text.arpa:
+            model = lm.read_arpa(arpa)
         else:
             if text.text:
                 sentences = lm.read_sentences(text.text)
@@ -151,7 +172,10 @@ class Recipe:
             classes = None
             if oov:
                 classes = lm.OovClasses.load(oov.nouns, oov.classes, oov.units, oov.noun_share)
-            model = lm.estimate(sentences, text.order, size, None, text.cutoffs, classes=classes)
+            order, cutoffs = text.order, text.cutoffs
+            if second:
+                order, cutoffs = text.rescoring_order, [1, *cutoffs]
+            model = lm.estimate(sentences, order, size, None, cutoffs, classes=classes)
         lm.write_arpa(model, path)
 
     def train(self, data_key: str, model_key: str, path: Path) -> dict[str, Any]:
@@ -196,6 +220,16 @@ class Recipe:
             weights = tune_weights(recognizer, self.utterances(corpora.dev), self.threads)
             write_json(path, {**asdict(weights), "detector": detector})
 
+    def calibrate(self, path: Path) -> None:
+        """Too little speech leaves the model uncalibrated, which its results then say."""
+        remove(path)
+        chosen, calibration = spread(self.utterances(str(self.config.corpora.dev))), Calibration()
+        try:
+            calibration = calibrate_settings(self.settings, chosen, threads=self.threads)[0]
+        except TooLittle as error:
+            logger.warning("Not calibrated: %s", error)
+        calibration.save(path)
+
     def test(self, source: str, folder: Path) -> dict[str, Any]:
         cluster, allow = Cluster(threads=self.threads), self.allow_commands
         summary = decode_corpus(
@@ -227,11 +261,12 @@ class Recipe:
         return "\n".join(lines)
 
 
-def save_graph(acoustic: Path, lexicon: Path, arpa: Path, path: Path) -> None:
+def save_graph(acoustic: Path, lexicon: Path, arpas: Sequence[Path], path: Path) -> None:
     topology = GmmModel.load(acoustic).topology
-    sources = {"lexicon": file_digest(lexicon), "lm": file_digest(arpa)}
-    words = Lexicon.load(lexicon, topology.phones)
-    build_graph(topology, words, lm.read_arpa(arpa), sources).save(path)
+    files = zip(("lexicon", "lm", "rescore_lm"), (lexicon, *arpas), strict=False)
+    sources = {name: file_digest(own) for name, own in files}
+    words, (first, *second) = Lexicon.load(lexicon, topology.phones), map(lm.read_arpa, arpas)
+    build_graph(topology, words, first, sources, rescoring=next(iter(second), None)).save(path)
 
 
 def set_names(sources: Sequence[str]) -> list[str]:

@@ -51,6 +51,12 @@ class Stages:
             self.remember(self.folder / name, entry)
         self.pending = {}
 
+    def discard(self, output: Path) -> None:
+        """Remove what a stage that is no longer wanted made. A file of the user's own stays."""
+        if self.name(output) in self.done:
+            self.forget([output])
+            remove(output)
+
     def result(self, output: Path) -> Any:
         """What the stage returned, or None if it has not run."""
         return self.done.get(self.name(output), {}).get("result")

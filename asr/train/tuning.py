@@ -38,6 +38,13 @@ def choose_detector(utterances: Iterable[Utterance], rate: int) -> str:
     return "neural" if sum(heard) >= 0.98 * len(heard) else "level"
 
 
+def spread(utterances: Callable[[], Iterable[Utterance]]) -> list[Utterance]:
+    """Those with words, or an hour or two of them from all over the corpus."""
+    seconds = sum(utterance.duration for utterance in utterances() if utterance.text)
+    stride = max(1, math.floor(seconds / MAX_SECONDS))
+    return list(islice((own for own in utterances() if own.text), 0, None, stride))
+
+
 def tune_weights(
     recognizer: Recognizer, utterances: Callable[[], Iterable[Utterance]], threads: int | None
 ) -> Weights:
@@ -45,9 +52,7 @@ def tune_weights(
 
     The optimum is flat and the counts are noisy, so the smoothing matters.
     """
-    seconds = sum(utterance.duration for utterance in utterances() if utterance.text)
-    stride = max(1, math.floor(seconds / MAX_SECONDS))
-    chosen = list(islice((u for u in utterances() if u.text), 0, None, stride))
+    chosen = spread(utterances)
     groups = enumerate(speaker_groups(sorted(chosen, key=attrgetter("speaker"))))
     requests = (Request(own.stream, number, own) for number, group in groups for own in group)
     grid = [Weights(lm_weight, word_cost) for lm_weight in LM_WEIGHTS for word_cost in WORD_COSTS]

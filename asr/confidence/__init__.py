@@ -1,0 +1,1 @@
+"""Knowing when a result is wrong: measures, calibration, diagnosis and repair."""

@@ -1,0 +1,21 @@
+"""The dictionary that a model's OOVs are looked up in."""
+
+from asr.confidence.dictionary import VERSION, Dictionary
+from asr.files import file_digest
+from asr.graph.decoding import DecodingGraph
+from asr.models import Model, TrainedModel
+from asr.models.cache import cached
+from asr.text.lexicon import Lexicon
+
+
+def load_dictionary(model: Model, graph: DecodingGraph) -> Dictionary:
+    """Of the words that the graph lacks. Built the first time, and then found in the cache."""
+    path = model.lexicon if isinstance(model, TrainedModel) else None
+
+    def build() -> Dictionary:
+        return Dictionary.build(model.load_lexicon() if path else Lexicon({})).without(
+            graph.numbers
+        )
+
+    inputs = [VERSION, path and file_digest(path), dict(graph.sources)]
+    return Dictionary.load(cached("dictionary", inputs, lambda folder: build().save(folder)))
