@@ -3,9 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-from rapidfuzz.distance.Levenshtein import opcodes
-
 from asr.acoustic.model import Scores
 from asr.confidence.calibration import Calibration
 from asr.confidence.diagnosis import Diagnosis, diagnose, marked_words
@@ -65,7 +62,7 @@ class SecondPass:
         if not (first and diagnosis):
             return lattice, None
         evidence = diagnosis.evidence
-        words = marked_words(diagnosis, lattice, evidence.network, graph.spell)
+        words = marked_words(diagnosis, lattice, graph.spell)
         words = with_origins(words, first.evidence.words) if diagnosis is not first else words
         for index, word in enumerate(words):
             if word.text in listed:
@@ -86,6 +83,8 @@ def rescored(lattice: Lattice, engine: Engine) -> Lattice:
 
 def with_origins(words: list[Word], earlier: list[Word]) -> list[Word]:
     """Note on each word that repair brought what stood in its place."""
+    from rapidfuzz.distance.Levenshtein import opcodes
+
     words, old = words.copy(), [word.text for word in earlier]
     for step in opcodes(old, [word.text for word in words]):
         low, high, first, end = step.src_start, step.src_end, step.dest_start, step.dest_end

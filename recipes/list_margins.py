@@ -20,7 +20,7 @@ from recipes.experiment import load_recognizer, per_piece, run
 from recipes.keywords import KEYWORDS, calls
 from recipes.rare_words import Lists, make_lists, unspoken
 
-STEPS = Evidence(1.0, 0.15, 0.12, 0.8, 0.1, 0.06, 1.0, 0.8)
+STEPS = Evidence(1.0, 0.15, 0.12, 0.8, 0.1, 0.06, 1.0, 0.8, 0.3, 2.0)
 LEAST_GAIN = 4  # errors; less is noise
 
 
@@ -49,13 +49,14 @@ def trials(
 
 
 def errors(recognizer: Recognizer, cases: Sequence[Trial], weights: Evidence) -> int:
-    """A listed word that is missed counts twice."""
+    """A listed word that is missed counts three times, and a false keyword too."""
     count, graph = 0, recognizer.engine.graph
     for said, wanted, lattice, targets, matches in cases:
         targets.policy = FOR_TOKENS._replace(weights=weights)
         boosted = with_arcs(lattice, weigh(matches, lattice, targets, graph))
         heard = [word.text.lower() for word in boosted.best_words(spell=graph.spell)]
-        count += distance(heard, said) + len(wanted.difference(heard))
+        count += distance(heard, said) + 2 * len(wanted.difference(heard))
+        count += 2 * sum(max(0, heard.count(k) - said.count(k)) for k in map(str.lower, KEYWORDS))
     return count
 
 
@@ -63,10 +64,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", nargs="+", help="dev sets of LibriSpeech")
     parser.add_argument("--biasing", type=Path, required=True, help="the benchmark's folder")
-    parser.add_argument("--wuw", required=True, help="WUW's dev set")
+    parser.add_argument("--wuw", nargs="+", required=True, help="WUW's dev and train sets")
     given = parser.parse_args()
-    recognizer, telephone = load_recognizer(), calls(given.wuw)
-    cases = list(trials(recognizer, telephone, [[KEYWORDS] * len(telephone)] * 2))
+    recognizer, telephone = load_recognizer(), [u for part in given.wuw for u in calls(part)]
+    cases = list(trials(recognizer, telephone, [[KEYWORDS] * len(telephone)]))
     for utterances in map(load_corpus, given.corpora):
         short, long, other = (make_lists(utterances, given.biasing, n) for n in (100, 2000, 2001))
         cases += trials(recognizer, utterances, [short, long, unspoken(utterances, other)])

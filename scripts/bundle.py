@@ -1,4 +1,4 @@
-"""The GPU check's bundle: a zip of a model folder's arrays and manifests, and int16 speech."""
+"""The GPU check's bundle: a zip of a model folder's files for decoding, and int16 speech."""
 
 import io
 import zipfile
@@ -11,7 +11,8 @@ from asr.files import replacing
 
 
 def write_bundle(path: Path, model: Path, audio: Sequence[np.ndarray]) -> None:
-    files = [model / "weights.json", *model.glob("acoustic/*"), *model.glob("graph/*")]
+    patterns = ("weights.json", "calibration.json", "lexicon.txt", "acoustic/*", "graph/*")
+    files = [file for pattern in patterns for file in model.glob(pattern)]
     speech = io.BytesIO()
     np.savez(speech, *audio)
     with replacing(path) as temporary, zipfile.ZipFile(temporary, "w", zipfile.ZIP_LZMA) as bundle:

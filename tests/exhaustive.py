@@ -104,3 +104,12 @@ def lattice_paths(lattice):
 
     walk(0, (), [])
     return paths
+
+
+def every_path(lattice, node=0):
+    """The arcs' indices of each path from `node` to the end."""
+    if node == len(lattice.frames) - 1:
+        return [np.empty(0, int)]
+    leaving = np.flatnonzero(lattice.arcs["source"] == node)
+    onward = {arc: every_path(lattice, lattice.arcs["target"][arc]) for arc in leaving}
+    return [np.append(arc, rest) for arc in leaving for rest in onward[arc]]

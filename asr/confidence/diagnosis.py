@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asr.confidence.alternatives import Rivals
 from asr.confidence.calibration import Calibration, probabilities
 from asr.confidence.evidence import Evidence, piece_features
-from asr.lattice.confusion import Network
-from asr.lattice.lattice import PAUSE, Alternative, Lattice, Spell, Word
+from asr.lattice.lattice import Lattice, Spell, Word
 
-MOST_ALTERNATIVES = 4
-LEAST_PROBABILITY = 0.005
+SURE = 0.95  # a word above it is offered no alternatives
 
 
 class Diagnosis(NamedTuple):
@@ -35,42 +34,18 @@ def diagnose(evidence: Evidence, calibration: Calibration) -> Diagnosis:
     return Diagnosis(evidence, confidences, confidence, suspect, in_doubt, oov)
 
 
-def marked_words(
-    diagnosis: Diagnosis, lattice: Lattice, network: Network, spell: Spell
-) -> list[Word]:
-    """With confidences and statuses; and if suspect, alternatives from `lattice`'s network."""
-    words = []
+def marked_words(diagnosis: Diagnosis, lattice: Lattice, spell: Spell) -> list[Word]:
+    """With confidences and statuses; and in a suspect piece, with alternatives."""
+    words, rivals = [], Rivals(lattice, diagnosis.evidence.network, spell)
     for index, word in enumerate(diagnosis.evidence.words):
-        confidence = float(diagnosis.confidences[index])
-        word = replace(word, confidence=round(confidence, 4))
-        if diagnosis.in_doubt[index] and word.status == "ok":
-            word = replace(word, status="oov" if diagnosis.oov[index] else "mismatch")
-        if diagnosis.suspect:
-            shares, arcs = network.probabilities[2 * index + 1], network.arcs[2 * index + 1]
-            least = LEAST_PROBABILITY * (0.01 if diagnosis.in_doubt[index] else 1)
-            likely = np.flatnonzero(shares >= least)
-            if len(likely) > 1:
-                likely = likely[np.argsort(-shares[likely])[: MOST_ALTERNATIVES + 1]]
-                texts = (
-                    lattice.words_on(arcs[[n]], spell) if arcs[n] != PAUSE else () for n in likely
-                )
-                others = [
-                    (own[0].text if own else "", shares[n])
-                    for own, n in zip(texts, likely, strict=True)
-                ]
-                word = replace(word, alternatives=alternatives_of(word.text, confidence, others))
-        words.append(word)
+        confidence, in_doubt = float(diagnosis.confidences[index]), diagnosis.in_doubt[index]
+        status = word.status
+        if in_doubt and status == "ok":
+            status = "oov" if diagnosis.oov[index] else "mismatch"
+        others = (
+            rivals.of(index, word, confidence) if diagnosis.suspect and confidence < SURE else ()
+        )
+        words.append(
+            replace(word, status=status, confidence=round(confidence, 4), alternatives=others)
+        )
     return words
-
-
-def alternatives_of(
-    text: str, confidence: float, others: list[tuple[str, float]]
-) -> tuple[Alternative, ...]:
-    """They keep their odds against the word itself, but share no more than it leaves."""
-    shares: dict[str, float] = {}
-    for other, share in others:
-        if other.lower() != text.lower():
-            shares[other] = shares.get(other, 0) + float(share)
-    factor = min(1, (1 - confidence) / sum(shares.values())) if shares else 0
-    ranked = sorted(shares.items(), key=lambda item: -item[1])[:MOST_ALTERNATIVES]
-    return tuple(Alternative(other, round(factor * share, 4)) for other, share in ranked)

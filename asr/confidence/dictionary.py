@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from rapidfuzz import process
-from rapidfuzz.distance import Levenshtein
 
 from asr.files import PathLike
 from asr.lm.english import PLAIN
@@ -67,6 +65,9 @@ class Dictionary:
 
     def near(self, keys: Sequence[str], edits: int) -> dict[str, float]:
         """The likeliest words within so many edits of any of the keys, with their costs."""
+        from rapidfuzz import process
+        from rapidfuzz.distance import Levenshtein
+
         sizes = [min(map(len, keys)) - edits, max(map(len, keys)) + edits + 1]
         low, high = self.lengths.searchsorted(sizes).tolist()
         distances = process.cdist(

@@ -38,6 +38,7 @@ class Tokens(NamedTuple):
     symbols: np.ndarray  # int32[code points]: each letter's symbol
     table: np.ndarray  # int32[states, symbols]: the next state, or 0
     columns: np.ndarray  # int32[states, 2]: the token inside a word, and at its start; or −1
+    longest: int
 
 
 @lru_cache(maxsize=4)
@@ -58,7 +59,7 @@ def tokens_of(topology: TokenTopology) -> Tokens:
         table[states[suffix[1:]], symbols[ord(suffix[0])]] = states[suffix]
     for token, own in written.items():
         columns[states[own], int(own != token.lower())] = topology.phone_ids[token]
-    return Tokens(symbols, table, columns)
+    return Tokens(symbols, table, columns, max(map(len, suffixes)))
 
 
 def letter_symbols(forms: Sequence[str], tokens: Tokens) -> np.ndarray:
@@ -108,26 +109,22 @@ def grow(symbols: np.ndarray) -> np.ndarray:
 @njit(cache=True, nogil=True)
 def token_steps(nodes: np.ndarray, tokens: Tokens) -> np.ndarray:
     """STEP[n]: into each node, every token that ends there. A bare space stays where it is."""
-    steps, count = np.empty(0, STEP), 0
-    for writing in (False, True):
-        steps, count = np.empty(count, STEP), 0
-        for target in range(len(nodes)):
-            source, state = np.int64(target), np.int64(0)
-            while True:
-                for starts in range(2):
-                    if tokens.columns[state, starts] < 0:
-                        continue
-                    if writing:
-                        step, after = steps[count], source == target and nodes[source].form >= 0
-                        step.source, step.target = source, target
-                        step.column = tokens.columns[state, starts]
-                        step.spaces = starts and not (nodes[source].spaced or after)
+    steps, count = np.empty(2 * (tokens.longest + 1) * len(nodes), STEP), 0  # mostly never touched
+    for target in range(len(nodes)):
+        source, state = np.int64(target), np.int64(0)
+        while True:
+            for starts in range(2):
+                if tokens.columns[state, starts] >= 0:
+                    step, after = steps[count], source == target and nodes[source].form >= 0
+                    step.source, step.target = source, target
+                    step.column = tokens.columns[state, starts]
+                    step.spaces = starts and not (nodes[source].spaced or after)
                     count += 1
-                state = np.int64(tokens.table[state, nodes[source].symbol] if source else 0)
-                source = np.int64(nodes[source].parent)
-                if not state:
-                    break
-    return steps
+            state = np.int64(tokens.table[state, nodes[source].symbol] if source else 0)
+            source = np.int64(nodes[source].parent)
+            if not state:
+                break
+    return steps[:count]
 
 
 @njit(cache=True, nogil=True)

@@ -170,7 +170,9 @@ def joined(parts: Sequence[Features]) -> Features:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def fit_logistic(features: Features, truth: np.ndarray, products: Iterable[tuple[str, str]] = ()) -> Logistic:
+def fit_logistic(
+    features: Features, truth: np.ndarray, products: Iterable[tuple[str, str]] = ()
+) -> Logistic:
     """Empty if either kind is too rare to learn from."""
     from sklearn.linear_model import LogisticRegression
 

@@ -71,6 +71,8 @@ class LanguageModel(Section):
     oov: Oov | None = None  # makes the model hierarchical
     rescoring_order: int = Field(default=3, ge=0, le=8)  # of the second pass; 0 for none
     rescoring_arpa: str | None = None  # in place of one from the text
+    important: str | None = None  # a list of words to reweight, in both passes
+    weight: PositiveFloat = 20.0
 
     @property
     def rescores(self) -> bool:

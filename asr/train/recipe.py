@@ -23,6 +23,7 @@ from asr.errors import InputError, Skipped
 from asr.files import PathLike, digest, file_digest, read_json, remove, write_json, write_text
 from asr.graph.building import build_graph
 from asr.lattice import Weights
+from asr.lm.reweighting import read_weights, with_weights
 from asr.models import TrainedModel
 from asr.output.scores import score_record, score_table
 from asr.recognizer import Recognizer
@@ -41,7 +42,8 @@ from asr.train.triphones import Trainer
 from asr.train.tuning import choose_detector, spread, tune_weights
 
 logger = logging.getLogger(__name__)
-UNHASHED = {"text", "arpa", "rescoring_order", "rescoring_arpa"}  # or hashed by their content
+# Keys of `language_model` that are hashed by their content, or only where they count.
+UNHASHED = {"text", "arpa", "rescoring_order", "rescoring_arpa", "important", "weight"}
 
 
 def run_recipe(
@@ -93,6 +95,7 @@ class Recipe:
         lexicon = stages.draft("Lexicon", given, files.lexicon, save)
         inputs: list[Any] = [texts or sources[train], text.model_dump(exclude=UNHASHED)]
         inputs.append(text.oov and text.oov.nouns and file_digest(text.oov.nouns))
+        inputs += [file_digest(text.important), text.weight] if text.important else []
         arpa = stages.draft("Language model", inputs, files.language_model, self.estimate)
         arpas = [arpa]
         if text.rescores:
@@ -176,6 +179,8 @@ class Recipe:
             if second:
                 order, cutoffs = text.rescoring_order, [1, *cutoffs]
             model = lm.estimate(sentences, order, size, None, cutoffs, classes=classes)
+        if text.important:
+            model = with_weights(model, read_weights(text.important, text.weight, model.words))
         lm.write_arpa(model, path)
 
     def train(self, data_key: str, model_key: str, path: Path) -> dict[str, Any]:

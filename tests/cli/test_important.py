@@ -38,3 +38,27 @@ def test_reweight_raises_the_listed_words_and_names_the_unknown(trained, asr, tm
     runs = (asr("lm", "perplexity", own, tmp_path / "text", "--json") for own in (old, new))
     before, after = (json.loads(run.stdout)["perplexity"] for run in runs)
     assert after < 0.6 * before
+
+
+def test_results_name_the_class_that_a_span_fills_and_its_weight_decides(trained, asr, tmp_path):
+    samples, _ = synthetic.speak(["ski", "kasu", "isa"], np.random.RandomState(1))
+    soundfile.write(audio := tmp_path / "x.wav", samples, synthetic.RATE)
+    (classes := tmp_path / "c").write_text("[who]\nKazoo,,kasu\nUki\n[what]\nKasu\nSak\n")
+    (tmp_path / "text").write_text("Ski <who> isa\n" * 3 + "ski <what> isa\n")
+    asr("lm", "build", tmp_path / "text", "--classes", classes, "-o", arpa := tmp_path / "lm")
+    (weights := tmp_path / "weights").write_text("[thing]\n<what>, 20\n")
+    model, sources = ("--model", trained.model), ("--lm", arpa, "--classes", classes)
+
+    def second_word(*options):
+        printed = asr("transcribe", audio, *model, *options, "--format", "json").stdout
+        word = json.loads(printed)["words"][1]
+        return word["text"], word["word_class"]
+
+    assert second_word(*sources) == ("Kazoo", "who")
+    assert second_word(*sources, "--important", weights, "--state", "thing") == ("Kasu", "what")
+    weights.write_text("<what>\n")
+    reweighted = ("--important", weights, "--weight", 20, "--out", tmp_path / "graph")
+    asr("graph", "build", *model, *sources, *reweighted)
+    assert second_word("--graph", tmp_path / "graph") == ("Kasu", "what")
+    failed = asr("transcribe", audio, *model, "--classes", classes, code=1)
+    assert "has no <who>" in failed.stderr

@@ -14,12 +14,12 @@ from asr.acoustic.tokens import TokenTopology
 from asr.graph.building import build_graph
 from asr.important.boosting import boost
 from asr.important.spotting import Beam, Frames, Units, spot
-from asr.important.targets import prepare
+from asr.important.targets import plain_forms, prepare
 from asr.important.trie import letter_symbols, letter_trie, tokens_of
 from asr.lattice import Weights
 from asr.lattice.storage import decode_lattice, encode_lattice
 from asr.search import SearchOptions, make_engine
-from asr.text.important import Entry, as_entries
+from asr.text.important import Entry, as_entries, spoken_forms
 from asr.text.lexicon import Lexicon, Pronunciation
 
 needs_k2 = pytest.mark.skipif(not find_spec("k2"), reason="k2 is not installed")
@@ -75,7 +75,15 @@ def test_spotting_finds_each_forms_best_labelling_in_any_tokens(seed):
     tokens, free = tokens_of(topology), np.zeros(8, np.float32)
     ends = Frames(np.array([0, *[np.inf] * 5]), np.array([*[np.inf] * 5, 0]))
     trie = letter_trie(letter_symbols(forms, tokens), tokens)
-    found = spot(trie, costs, Units(free, free, 6), ends, Beam(99.0, 0.0, 99.0, 0.0))
+    found = spot(
+        trie,
+        -costs,
+        1.0,
+        np.zeros(5, np.float32),
+        Units(free, free, 6),
+        ends,
+        Beam(99.0, 0.0, 99.0, 0.0),
+    )
     for number, form in enumerate(forms):
         best = found["cost"][found["form"] == number].min()
         assert best == pytest.approx(least[form.replace(" ", "")], abs=1e-4)
@@ -130,6 +138,7 @@ def hear():
         ("call fee be now", [Entry("Phoebe", 1, ("fee be",))], "call Phoebe now"),
         ("the Knight", ["Kazsar"], "the knight"),
         ("the Knight", {"knight": 1e-4}, "the night"),
+        ("call operators now", ["Operator"], "call operators now"),
         ("call incorporated now", {"Operator": 1e6}, "call incorporated now"),
     ],
 )
@@ -143,3 +152,16 @@ def test_entries_that_cannot_be_used_come_back_with_their_reasons(hear):
     entries = ["***", "日本", Entry("東京", 1, ("tokyo",)), Entry("Kazsar", 0.5), "x" * 200]
     text, rejected = hear("call tokyo", entries)
     assert text == "call 東京" and set(rejected) == {"***", "日本", "Kazsar", "x" * 200}
+
+
+def test_the_quick_way_to_a_spoken_form_is_taken_only_where_it_is_right():
+    random = np.random.RandomState(0)
+    texts = ["".join(random.choice(list("mrsaAMé' -2\t"), random.randint(6))) for _ in range(5000)]
+    forms, others = plain_forms(tuple(texts), 100)
+    plain = sorted(set(range(len(texts))) - set(others))
+    assert len(plain) > 300 and all([forms[n]] == spoken_forms(Entry(texts[n])) for n in plain)
+
+
+def test_silence_stays_empty_under_a_long_list(hear):
+    words = ["".join(own) for own in itertools.product("aehnost", repeat=4)][:2000]
+    assert hear("       ", words) == ("", {})

@@ -38,6 +38,7 @@ def test_gpu_check_passes_in_the_simulator_with_few_libraries(trained, tmp_path)
         json.loads, run(SCRIPTS / "gpu_check", *arguments, **variables).splitlines()
     )
     assert parity["same_lattices"] == parity["same_words"] == 1
+    assert parity["same_with_list"] == parity["listed_words"] == 1
     assert {"search_rtfx", "whole_path_rtfx"} <= timing.keys()
 
 

@@ -21,8 +21,8 @@ def test_a_list_reads_the_same_however_it_was_saved(tmp_path, text):
 
 def test_a_dialogue_state_adds_its_entries_and_weights(tmp_path):
     (path := tmp_path / "list").write_text("Ann\nBob\n[Doctor]\nBob,9\nLee\n[city]\nParis\n")
-    assert as_entries(path) == (Entry("Ann"), Entry("Bob"))
-    assert as_entries(path, "doctor") == (Entry("Ann"), Entry("Bob", 9), Entry("Lee"))
+    assert as_entries(path) == ("Ann", "Bob")
+    assert as_entries(path, "doctor") == ("Ann", Entry("Bob", 9), "Lee")
     with pytest.raises(InputError, match="it has doctor, city"):
         as_entries(path, "date")
 
