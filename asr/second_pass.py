@@ -1,6 +1,6 @@
 """From a search's paths to a judged result: rescoring, lists, detection and repair."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 from asr.acoustic.model import Scores
@@ -17,6 +17,8 @@ from asr.lattice.paths import prune
 from asr.lattice.rescoring import rescore, respell
 from asr.output.transcripts import Segment
 from asr.search import Engine
+
+LEAST_GAIN = 0.1  # expected errors; a second search that gains less breaks as much as it mends
 
 
 @dataclass(frozen=True)
@@ -53,9 +55,11 @@ class SecondPass:
 
         lattice = refine(lattice)
         first = diagnosis = judge(lattice)
-        if self.repairs and diagnosis and (diagnosis.in_doubt & ~diagnosis.oov).any():
+        if self.repairs and diagnosis and any(mismatches(diagnosis)):
             again = self.repairs.wider().decode(Scores(log_probs, lattice.frame_shift))
-            diagnosis = judge(lattice := refine(again))
+            second = judge(again := refine(again))
+            if second and second.expected_errors < diagnosis.expected_errors - LEAST_GAIN:
+                lattice, diagnosis = again, second
         if self.repairs and diagnosis and diagnosis.suspect:
             lattice, repaired = self.repairs.lookup.repair(lattice, log_probs, diagnosis, targets)
             diagnosis = judge(lattice) if repaired else diagnosis
@@ -72,6 +76,12 @@ class SecondPass:
         reliable = self.calibrated and not diagnosis.suspect and not lattice.partial
         measures = (evidence.margin, evidence.gwpp, evidence._replace(words=[], network=None))
         return lattice, Segment(words, diagnosis.confidence, reliable, *measures)
+
+
+def mismatches(diagnosis: Diagnosis) -> Iterator[bool]:
+    """For each word in doubt, whether it is a known one, which a wider search may put right."""
+    pairs = zip(diagnosis.evidence.words, diagnosis.in_doubt, strict=True)
+    return (not word.units for word, in_doubt in pairs if in_doubt)
 
 
 def rescored(lattice: Lattice, engine: Engine) -> Lattice:

@@ -1,8 +1,8 @@
 """Phones, their places in a word, and the hidden Markov model of each phone in context."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 
 import numpy as np
@@ -16,6 +16,7 @@ STATES = 3
 BEGIN, MIDDLE, END, SINGLE = range(4)
 POSITIONS = 4
 SILENCE_UNIT = SINGLE  # silence is phone 0
+CONTEXTS = 3
 TRANSITION_SCALE = 0.1  # durations are acoustic evidence, so they weigh about as much as frames
 
 
@@ -80,6 +81,19 @@ class Topology:
     def columns(self, triphones: np.ndarray) -> np.ndarray:
         """int[n, 3] units (left, centre, right) → int32[n, STATES] score columns."""
         return self.tree.columns(contexts_of(triphones))
+
+    @cached_property
+    def usual_columns(self) -> Callable[[tuple[int, ...], int], list[tuple[int, ...]]]:
+        """For a triphone whose left (0) or right (2) neighbour is unknown: its commonest states."""
+
+        @cache
+        def find(triphone: tuple[int, ...], side: int) -> list[tuple[int, ...]]:
+            contexts = np.tile(triphone, (len(self.phones), 1))
+            contexts[:, side] = np.arange(SINGLE, len(self.phones) * POSITIONS, POSITIONS)
+            rows, counts = np.unique(self.columns(contexts), axis=0, return_counts=True)
+            return list(map(tuple, rows[np.argsort(-counts, kind="stable")[:CONTEXTS]].tolist()))
+
+        return find
 
 
 def contexts_of(triphones: np.ndarray) -> np.ndarray:

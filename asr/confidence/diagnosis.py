@@ -21,6 +21,10 @@ class Diagnosis(NamedTuple):
     in_doubt: np.ndarray  # bool[words]
     oov: np.ndarray  # bool[words]: those in doubt that probably stand for an unknown word
 
+    @property
+    def expected_errors(self) -> float:
+        return float((1 - self.confidences).sum())
+
 
 def diagnose(evidence: Evidence, calibration: Calibration) -> Diagnosis:
     """A piece that is probably wrong has a word in doubt, even if none is so alone."""

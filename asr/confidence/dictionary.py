@@ -50,6 +50,13 @@ class Dictionary:
         """Single bytes are compared fastest."""
         return {p: chr(33 + n if n < 200 else PRIVATE_USE + n) for n, p in enumerate(self.phones)}
 
+    @cached_property
+    def spellings(self) -> frozenset[str]:
+        return frozenset(self.words)
+
+    def __contains__(self, word: str) -> bool:
+        return word in self.spellings
+
     def key_of(self, phones: Iterable[str]) -> str:
         return "".join(self.codes.get(split_mark(phone)[0], "") for phone in phones)
 
@@ -64,22 +71,20 @@ class Dictionary:
         return Dictionary(words, keys, self.costs[kept], self.phones)
 
     def near(self, keys: Sequence[str], edits: int) -> dict[str, float]:
-        """The likeliest words within so many edits of any of the keys, with their costs."""
+        """The likeliest words within so many edits of each of the keys, with their costs."""
         from rapidfuzz import process
         from rapidfuzz.distance import Levenshtein
 
         sizes = [min(map(len, keys)) - edits, max(map(len, keys)) + edits + 1]
         low, high = self.lengths.searchsorted(sizes).tolist()
-        distances = process.cdist(
-            keys,
-            self.keys[low:high],
-            scorer=Levenshtein.distance,
-            score_cutoff=edits,
-            dtype=np.int8,
-        ).min(axis=0)
-        found = np.flatnonzero(distances <= edits)
-        found = low + found[np.argsort(EDIT_COST * distances[found] + self.costs[low + found])]
-        return {self.words[n]: float(self.costs[n]) for n in found[:NEAREST].tolist()}
+        choices, costs = self.keys[low:high], self.costs[low:high]
+        table = process.cdist(keys, choices, scorer=Levenshtein.distance, dtype=np.int16)
+        near: dict[str, float] = {}
+        for distances in table:
+            found = np.flatnonzero(distances <= edits)
+            found = found[np.argsort(EDIT_COST * distances[found] + costs[found])[:NEAREST]]
+            near |= {self.words[low + n]: float(costs[n]) for n in found.tolist()}
+        return near
 
     def save(self, folder: PathLike) -> None:
         texts = {"words": self.words, "keys": self.keys}

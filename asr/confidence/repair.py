@@ -1,4 +1,4 @@
-"""Step 4 for OOVs: words that sound like a part in doubt join the lattice, where they fit."""
+"""Step 4 for OOVs: a spelling in doubt gives way to a listed or dictionary word like it."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -8,20 +8,23 @@ import numpy as np
 
 from asr.confidence.diagnosis import Diagnosis
 from asr.confidence.dictionary import Dictionary
-from asr.important.boosting import Addition, scale_of, with_arcs
+from asr.important.boosting import scale_of
 from asr.important.lists import Lists
-from asr.important.margins import RAREST
 from asr.important.matching import find_matches
 from asr.important.spotting import Beam
 from asr.important.targets import Targets
 from asr.lattice.lattice import Lattice, Word
+from asr.lattice.paths import with_only
 from asr.text.sounds import sound_key
 
 SHORTEST_KEY = 4  # fewer sounds fit too many words
 
 
 class Prior(NamedTuple):
-    """A dictionary's word may fit worse than the best path by base − slope · its cost."""
+    """A dictionary's word may fit worse than the word in doubt by base − slope · its cost.
+
+    The numbers are on a list's scale, and were chosen on dev sets.
+    """
 
     base: float
     slope: float
@@ -29,8 +32,8 @@ class Prior(NamedTuple):
     beam: float
 
 
-FOR_TOKENS = Prior(6.0, 0.3, 1, 6.0)  # on the acoustic scale; chosen on dev sets
-FOR_PHONES = Prior(2.0, 1.0, 3, 2.0)
+FOR_TOKENS = Prior(6.0, 0.3, 1, 6.0)
+FOR_PHONES = Prior(10.0, 0.6, 3, 4.0)
 
 
 @dataclass(frozen=True)
@@ -41,63 +44,51 @@ class Lookup:
     def repair(
         self, lattice: Lattice, log_probs: np.ndarray, diagnosis: Diagnosis, listed: Targets | None
     ) -> tuple[Lattice, set[str]]:
-        """The lattice with the new words, and their texts."""
-        words = diagnosis.evidence.words
-        spelt = np.array([word.status == "oov" for word in words])
-        places = (diagnosis.oov | spelt) & diagnosis.in_doubt
-        places &= [not (listed and word.text in listed.raised) for word in words]
-        if not places.any():
-            return lattice, set()
-        named = dict(listed_alike(words, places, listed)) if listed else {}
-        lattice = renamed(lattice, named)
-        places[list(named)] = False
-        additions = list(self.matches(lattice, log_probs, words, places)) if places.any() else []
-        return with_arcs(lattice, additions), {*named.values(), *(own[0] for own in additions)}
+        """The lattice with the new words on its best path, and their texts."""
+        words, raised = diagnosis.evidence.words, listed.raised if listed else ()
+        places = {
+            index: word
+            for index, word in enumerate(words)
+            if word.units and diagnosis.in_doubt[index] and word.text not in raised
+        }
+        texts = dict(listed_alike(places, listed)) if listed else {}
+        places = {
+            n: w for n, w in places.items() if n not in texts and w.text not in self.dictionary()
+        }
+        if places:
+            texts |= self.look_up(with_only(lattice, lattice.best_path()), log_probs, places)
+        return renamed(lattice, texts), set(texts.values())
 
-    def matches(
-        self, lattice: Lattice, log_probs: np.ndarray, words: list[Word], places: np.ndarray
-    ) -> Iterator[Addition]:
+    def look_up(
+        self, path: Lattice, log_probs: np.ndarray, places: dict[int, Word]
+    ) -> dict[int, str]:
+        """Words that sound alike are tried on the scores, between the neighbours on `path`."""
         dictionary = self.dictionary()
-        costs: dict[str, float] = {}
+        best: dict[int, tuple[float, str]] = {}
         prior = FOR_PHONES if dictionary.phones else FOR_TOKENS
-        for index in np.flatnonzero(places).tolist():
-            around = words[max(index - 1, 0) : index + 2] if dictionary.phones else [words[index]]
-            keys, own = (
-                [self.key_of(word, dictionary) for word in around],
-                around.index(words[index]),
-            )
-            keys = [keys[own], "".join(keys[: own + 1]), "".join(keys[own:])]
-            costs |= dictionary.near(list(set(keys)), prior.edits)
-        targets = self.lists.alone(tuple(costs))
-        if not targets.trie:
-            return
-        scale = scale_of(targets, lattice)
+        costs = dictionary.near([key_of(w, dictionary) for w in places.values()], prior.edits)
+        if not (targets := self.lists.alone(tuple(costs))).trie:
+            return {}
+        scale = scale_of(targets, path)
         beam = Beam(scale * prior.beam, 0.0, scale * prior.beam, scale * prior.beam)
-        for match in find_matches(lattice, log_probs, targets, self.lists.graph, beam):
-            text = targets.entry(match.entry).text
-            advantage, gone = (
-                scale * (prior.base - prior.slope * costs[text]),
-                words[match.displaced],
-            )
-            is_new = not any(word.text == text for word in gone)
-            if match.loss < advantage and places[match.displaced].any() and is_new:
-                yield text, match, RAREST, -advantage - RAREST - lattice.weights.word_cost
-
-    def key_of(self, word: Word, dictionary: Dictionary) -> str:
-        if not dictionary.phones:
-            return sound_key(word.text.lower())
-        if word.units:
-            return dictionary.key_of(word.units.removesuffix("(OOV)").split("+"))
-        said = self.lists.lexicon().pronunciations.get(word.text.lower())
-        return dictionary.key_of(said[0].phones) if said else ""
+        for match in find_matches(path, log_probs, targets, self.lists.graph, beam):
+            index, text = match.displaced.start, targets.entry(match.entry).text
+            if index in places and match.displaced.stop == index + 1:
+                loss = match.loss / scale + prior.slope * costs[text] - prior.base
+                best[index] = min((loss, text), best.get(index, (0.0, "")))
+        return {n: text for n, (_, text) in best.items() if text}
 
 
-def listed_alike(
-    words: list[Word], places: np.ndarray, listed: Targets
-) -> Iterator[tuple[int, str]]:
+def key_of(word: Word, dictionary: Dictionary) -> str:
+    if dictionary.phones and word.units:
+        return dictionary.key_of(word.units.removesuffix("(OOV)").split("+"))
+    return sound_key(word.text)
+
+
+def listed_alike(places: dict[int, Word], listed: Targets) -> Iterator[tuple[int, str]]:
     """A name that is spelt far from its sound lies beyond the beam that spots a list."""
-    for index in np.flatnonzero(places).tolist():
-        key = sound_key(words[index].text.lower())
+    for index, word in places.items():
+        key = sound_key(word.text.lower())
         if len(key) >= SHORTEST_KEY and key in listed.by_sound:
             yield index, listed.entry(listed.by_sound[key]).text
 

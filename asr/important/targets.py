@@ -30,7 +30,6 @@ from asr.text.lexicon import Lexicon
 from asr.text.sounds import sound_keys
 
 MOST_LETTERS = 100
-CONTEXTS = 3  # a triphone match does not know its neighbours, so it tries the commonest few
 
 
 @dataclass(eq=False)
@@ -214,12 +213,8 @@ def state_chains(topology: Topology, words: Sequence) -> list[np.ndarray]:
     triphones = np.lib.stride_tricks.sliding_window_view(padded, 3)
     columns, edges = topology.columns(triphones), []
     for at, side in ((0, 0), (-1, 2)):
-        contexts = np.tile(triphones[at], (len(topology.phones), 1))
-        contexts[:, side] = np.arange(SILENCE_UNIT, len(topology.unit_names), SILENCE_UNIT + 1)
-        rows, counts = np.unique(topology.columns(contexts), axis=0, return_counts=True)
-        edges.append(
-            {tuple(columns[at]), *map(tuple, rows[np.argsort(-counts, kind="stable")[:CONTEXTS]])}
-        )
+        usual = topology.usual_columns(tuple(triphones[at].tolist()), side)
+        edges.append({tuple(columns[at].tolist()), *usual})
     if len(units) == 1:
         return [np.array(own) for own in sorted(edges[0] | edges[1])]
     inner = columns[1:-1].ravel()

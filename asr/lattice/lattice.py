@@ -118,10 +118,18 @@ class Lattice:
     def words_on(self, path: np.ndarray, spell: Spell | None = None) -> list[Word]:
         return [self.word_at(span, spell) for span in self.spans(path) if span[0] != PAUSE]
 
-    def spans(self, chosen: np.ndarray | slice) -> list[Span]:
+    def spans(self, chosen: np.ndarray) -> list[Span]:
         arcs = self.arcs[chosen]
         starts, ends = (self.frames[arcs[end]].tolist() for end in ("source", "target"))
         return list(zip(arcs["word"].tolist(), starts, ends, strict=True))
+
+    def distinct_spans(self, chosen: np.ndarray) -> tuple[list[Span], np.ndarray]:
+        """Those of the chosen arcs, and each arc's place among them."""
+        arcs, width = self.arcs[chosen], int(self.frames[-1]) + 1
+        keys = arcs["word"].astype(np.int64) * width + self.frames[arcs["source"]]
+        keys = keys * width + self.frames[arcs["target"]]
+        _, firsts, owners = np.unique(keys, return_index=True, return_inverse=True)
+        return self.spans(chosen[firsts]), owners
 
     def word_at(self, span: Span, spell: Spell | None = None) -> Word:
         text, start, end = self.words[span[0]], *(round(f * self.frame_shift, 3) for f in span[1:])

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.lattice.lattice import PAUSE, Lattice, Spell, Word
+from asr.lm.ngram import split_member
 
 TOLERANCE = 1e-3  # for rounding, so that the best path is never pruned
 
@@ -31,19 +32,24 @@ def label_arcs(lattice: Lattice, spell: Spell | None = None) -> Labels:
     numbers: dict[str, int] = {}
     texts: list[str] = []
 
-    def number(word: Word) -> int:
-        if (found := numbers.setdefault(word.text.lower(), len(texts))) == len(texts):
-            texts.append(word.text)
+    def number(text: str) -> int:
+        if (found := numbers.setdefault(text.lower(), len(texts))) == len(texts):
+            texts.append(text)
         return found
 
-    plain = [number(lattice.word_at((word, 0, 0))) for word in range(len(lattice.words))]
+    plain = [number(split_member(word)[1]) for word in lattice.words]
     labels = np.array([*plain, PAUSE], np.int32)[lattice.arcs["word"]]
-    unknown, oovs = lattice.is_oov.copy(), np.flatnonzero(lattice.is_oov)
-    spans = lattice.spans(oovs)
-    words = {span: lattice.word_at(span, spell) for span in spans if span in lattice.spellings}
-    for arc, span in zip(oovs.tolist(), spans, strict=True):
-        if word := words.get(span):
-            labels[arc], unknown[arc] = number(word), word.status == "oov"
+    unknown = lattice.is_oov.copy()
+    if lattice.spellings:
+        oovs = np.flatnonzero(unknown)
+        spans, owners = lattice.distinct_spans(oovs)
+        read: dict[object, tuple[int, bool]] = {}  # by units
+        keys = [ways[0].units if (ways := lattice.spellings.get(own)) else own for own in spans]
+        for key, span in zip(keys, spans, strict=True):
+            if key not in read:
+                word = lattice.word_at(span, spell)
+                read[key] = number(word.text), word.status == "oov" or key is span
+        labels[oovs], unknown[oovs] = np.reshape([read[key] for key in keys], (-1, 2))[owners].T
     return Labels(labels, texts, unknown)
 
 
@@ -55,21 +61,19 @@ def excess_costs(lattice: Lattice) -> np.ndarray:
 
 def prune(lattice: Lattice, beam: float) -> Lattice:
     """Keep the arcs that lie on a path within `beam` of the best."""
-    return with_only(lattice, excess_costs(lattice) <= beam + TOLERANCE)
+    return with_only(lattice, np.flatnonzero(excess_costs(lattice) <= beam + TOLERANCE))
 
 
-def with_only(lattice: Lattice, kept: np.ndarray | slice) -> Lattice:
-    """These arcs, and the nodes, words and spellings that they use."""
-    arcs = lattice.arcs[kept].copy()
+def with_only(lattice: Lattice, kept: np.ndarray) -> Lattice:
+    """The arcs with these indices, and the nodes, words and spellings that they use."""
+    arcs = lattice.arcs[kept]
     nodes, used = np.union1d(arcs["source"], arcs["target"]), np.union1d(arcs["word"], [PAUSE])
-    old = lattice.spans(kept) if lattice.spellings else []
+    spans = lattice.distinct_spans(kept[lattice.is_oov[kept]])[0] if lattice.spellings else []
     arcs["source"], arcs["target"] = (nodes.searchsorted(arcs[e]) for e in ("source", "target"))
     arcs["word"] = used.searchsorted(arcs["word"]) - 1
-    spellings = {
-        (word, *span[1:]): lattice.spellings[span]
-        for word, span in zip(arcs["word"].tolist(), old, strict=False)
-        if span in lattice.spellings
-    }
+    numbers = {word: number for number, word in enumerate(used[1:].tolist())}
+    spelt = (span for span in spans if span in lattice.spellings)
+    spellings = {(numbers[own[0]], *own[1:]): lattice.spellings[own] for own in spelt}
     words = [lattice.words[word] for word in used[1:].tolist()]
     frames = lattice.frames[nodes]
     return replace(lattice, arcs=arcs, frames=frames, words=words, spellings=spellings)
@@ -86,7 +90,7 @@ def sentences(lattice: Lattice) -> Iterator[Lattice]:
         yield lattice
         return
     for first, end in pairwise([0, *firsts.tolist(), len(arcs)]):
-        yield with_only(lattice, slice(first, end))
+        yield with_only(lattice, np.arange(first, end))
 
 
 def n_best(lattice: Lattice, n: int, spell: Spell | None = None) -> list[Hypothesis]:

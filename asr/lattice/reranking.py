@@ -39,7 +39,7 @@ def rerank(
         arcs["source"], arcs["target"] = places[arcs["source"]], places[arcs["target"]]
         arcs = arcs[np.argsort(arcs["source"], kind="stable")]
         kept, start = replace(part, arcs=arcs, frames=np.sort(times)), int(times[0])
-        kept = with_only(kept, slice(None))
+        kept = with_only(kept, np.arange(len(arcs)))
         spellings = {(w, a - start, b - start): own for (w, a, b), own in kept.spellings.items()}
         parts.append(replace(kept, frames=kept.frames - start, spellings=spellings))
         starts.append(start)

@@ -16,7 +16,7 @@ from asr.lm.ngram import class_name
 from asr.lm.respelling import UnitModels
 
 COPY = np.dtype([("history", "i4"), ("sibling", "i4"), ("number", "i4")])  # of a node
-UNIT_SHARE = 0.6  # of the sub-word cost comes from the second model; chosen on dev-clean-2
+UNIT_SHARE = 0.8  # of the sub-word cost comes from the second model; chosen on dev-clean-2
 UNIT_BEAM = 3.0  # an OOV that is further from the best path keeps its first sub-word cost
 
 
@@ -40,7 +40,8 @@ def respell(lattice: Lattice, models: Mapping[str, UnitModels]) -> Lattice:
     """Rank each OOV's spellings again, and give its arcs the cost of the best."""
     if lattice.respelt or not models or not lattice.spellings:
         return lattice
-    near = lattice.spans(np.flatnonzero(lattice.is_oov & (excess_costs(lattice) <= UNIT_BEAM)))
+    oovs = np.flatnonzero(lattice.is_oov)
+    near = lattice.distinct_spans(oovs[excess_costs(lattice)[oovs] <= UNIT_BEAM])[0]
     spellings, shifts = dict(lattice.spellings), {}
     for word in {span[0] for span in near}:
         if model := models.get(class_name(lattice.words[word]) or ""):
@@ -51,8 +52,8 @@ def respell(lattice: Lattice, models: Mapping[str, UnitModels]) -> Lattice:
                 ranked = sorted((cost + changes[units], units) for units, cost in spellings[span])
                 shifts[span] = least = ranked[0][0]
                 spellings[span] = [Spelling(own, round(cost - least, 3)) for cost, own in ranked]
-    arcs, oovs = lattice.arcs.copy(), np.flatnonzero(lattice.is_oov)
-    arcs["other"][oovs] += [shifts.get(span, 0) for span in lattice.spans(oovs)]
+    arcs, (distinct, owners) = lattice.arcs.copy(), lattice.distinct_spans(oovs)
+    arcs["other"][oovs] += np.array([shifts.get(span, 0.0) for span in distinct])[owners]
     return replace(lattice, arcs=arcs, spellings=spellings, respelt=True)
 
 
