@@ -92,7 +92,8 @@ class Recognizer:
         graph = settings.load_graph(files, model.topology.digest)
         engine = make_engine(settings.engine, graph, options, device)
         batch_frames = 0 if device == "cpu" else settings.batch_frames
-        lists = Lists(model.topology, graph, files.load_lexicon, entries, settings.important_weight)
+        standing = (entries, settings.important_weight, settings.important)
+        lists = Lists(model.topology, graph, files.load_lexicon, *standing)
         repairs = None
         if (chosen := settings.chosen(files))["repair"]:
             lookup = Lookup(lists, once(partial(load_dictionary, files, graph)))
@@ -107,7 +108,7 @@ class Recognizer:
         *,
         channels: Literal["mix", "apart"] = "mix",
         raw: str | None = None,
-        important: Important = (),
+        important: Important | None = None,
         weight: float | None = None,
         state: str | None = None,
     ) -> Transcript:
@@ -119,7 +120,7 @@ class Recognizer:
         if channels not in ("mix", "apart"):
             raise InputError(f'channels "{channels}" is not one of mix and apart')
         requests = requests_for(audio, rate, channels == "apart", Raw.parse(raw) if raw else None)
-        entries = as_entries(important, state)
+        entries = as_entries(self.lists.source if state and not important else important, state)
         for request in requests:
             request.important, request.weight = entries, weight
         return result_of(list(self.run(requests, Workers(), Workers())))
@@ -244,6 +245,7 @@ class Recognizer:
             is_whole and confidence >= second.calibration.threshold,
             second.calibrated,
             unheard,
+            second.calibration.threshold,
         )
 
 

@@ -8,7 +8,7 @@ from asr.confidence.calibration import Calibration
 from asr.confidence.diagnosis import Diagnosis, diagnose, marked_words
 from asr.confidence.evidence import Sound, gather_evidence
 from asr.confidence.repair import Lookup
-from asr.important.boosting import boost
+from asr.important.boosting import boost, weighted_words
 from asr.important.lists import Lists
 from asr.important.targets import Targets
 from asr.lattice.building import COPY_BEAM
@@ -50,7 +50,8 @@ class SecondPass:
             return boost(lattice, log_probs, targets, graph) if targets else lattice
 
         def judge(lattice: Lattice) -> Diagnosis | None:
-            evidence = gather_evidence(lattice, sound, lists.topology, graph, listed, repaired)
+            marks = (listed, repaired, weighted_words(lattice, targets) if targets else None)
+            evidence = gather_evidence(lattice, sound, lists.topology, graph, *marks)
             return evidence and diagnose(evidence, self.calibration)
 
         lattice = refine(lattice)

@@ -60,7 +60,7 @@ class Settings:
             )
 
     def entries(self) -> Entries:
-        return as_entries(() if self.important is None else self.important, self.state)
+        return as_entries(self.important, self.state)
 
     def chosen(self, model: Model) -> dict[str, Any]:
         given = {name: value for name, value in vars(self).items() if value is not None}
@@ -91,9 +91,11 @@ class Settings:
         return graph if self.rescore else replace(graph, rescoring=None, unit_models={})
 
     def calibration_key(self, model: Model, graph: decoding.DecodingGraph) -> str:
-        """Of what a calibration depends on most. Beams, engines and lists change it little."""
-        weights = asdict(self.search_options(model).weights)
-        return digest(model.fingerprint, dict(graph.sources), weights, bool(graph.rescoring))
+        """Of what a calibration depends on. With fewer rivals in a lattice, words look surer."""
+        options = self.search_options(model)
+        is_wide = options.beam >= 1.5 * options.lattice_beam and options.max_active >= 1000
+        search = (asdict(options.weights), options.lattice_beam, is_wide or asdict(options))
+        return digest(model.fingerprint, dict(graph.sources), search, bool(graph.rescoring))
 
     def stored_calibration(self, model: Model) -> Calibration:
         path = self.calibration or model.calibration
@@ -107,8 +109,8 @@ class Settings:
         fits = calibration.fitted_for == self.calibration_key(model, graph)
         if self.calibration and not fits:
             raise InputError(
-                f"{self.calibration}: made for another model, language model or weights; run "
-                "`asr calibrate` with these options"
+                f"{self.calibration}: made for another model, language model, weights or beams; "
+                "run `asr calibrate` with these options"
             )
         return calibration, fits
 

@@ -20,11 +20,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", nargs="+", help="dev sets of LibriSpeech")
     parser.add_argument("--biasing", type=Path, required=True, help="the rare-word benchmark")
-    parser.add_argument("--wuw", required=True, help="WUW's dev set")
+    parser.add_argument("--wuw", nargs="+", required=True, help="WUW's dev and train sets")
     parser.add_argument("--out", type=Path, default=Path("asr/models/calibration.json"))
     given = parser.parse_args()
-    utterances = load_corpus(given.wuw)
-    utterances += [replace(own, important=KEYWORDS) for own in calls(given.wuw)]
+    utterances = [own for part in given.wuw for own in load_corpus(part)]
+    utterances += [replace(own, important=KEYWORDS) for own in calls(given.wuw[0])]
     for read in map(load_corpus, given.corpora):
         utterances += read
         for some, size in ((read[::2], 2000), (read[1::4], 100)):

@@ -52,6 +52,8 @@ def rescore(
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out}: already exists; name a new folder")
     rescorer = Rescorer.load(graph, lm, important, weight, rerank, device)
+    if not (rescorer.model or rerank or minimum_risk or lm_weight):
+        raise InputError(f"{graph}: has no second-pass model; give --lm")
     rescorer = replace(rescorer, minimum_risk=minimum_risk, lm_weight=lm_weight)
     named = lattices.chosen(source, None, words, Scales(acoustic_scale))
     print(f"Rescored {rescore_all(rescorer, named, out, threads)} lattices into {out}")

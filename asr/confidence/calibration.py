@@ -59,4 +59,6 @@ class Calibration:
                 return cls(*models, *numbers, str(stored["fitted_for"]))  # type: ignore[arg-type,call-arg]
         except (KeyError, TypeError, ValueError, AttributeError):
             pass
-        raise InputError(f"{path}: damaged (a number is missing); `asr calibrate` makes it again")
+        raise InputError(
+            f"{path}: damaged (a number is missing); delete it, and run `asr calibrate`"
+        )

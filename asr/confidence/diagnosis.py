@@ -29,6 +29,10 @@ class Diagnosis(NamedTuple):
 def diagnose(evidence: Evidence, calibration: Calibration) -> Diagnosis:
     """A piece that is probably wrong has a word in doubt, even if none is so alone."""
     confidences = probabilities(calibration.word, evidence.of_words)
+    if evidence.of_words.get(
+        "weighted", np.zeros(1)
+    ).any():  # they may have chosen against the odds
+        confidences = np.minimum(confidences, probabilities({"gwpp": 1.0}, evidence.of_words))
     whole = probabilities(calibration.segment, piece_features(evidence, confidences))
     confidence = float(min(whole[0], confidences.min()))
     suspect = confidence < calibration.threshold

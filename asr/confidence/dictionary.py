@@ -15,7 +15,7 @@ from asr.text.sounds import sound_keys
 from asr.text.speller import PRIVATE_USE
 from asr.text.syllables import split_mark
 
-KIND, VERSION = "dictionary", 1
+KIND, VERSION = "dictionary", 2
 UNLISTED = 1e-8  # the probability of a lexicon's word that has no frequency
 NEAREST = 12
 EDIT_COST = 3.0  # ranks the words before the acoustics are asked
@@ -88,11 +88,15 @@ class Dictionary:
 
     def save(self, folder: PathLike) -> None:
         texts = {"words": self.words, "keys": self.keys}
-        arrays = {n: np.frombuffer("\n".join(own).encode(), np.uint8) for n, own in texts.items()}
+        arrays = {
+            n: np.frombuffer("\n".join([*own, ""]).encode(), np.uint8) for n, own in texts.items()
+        }
         save_folder(folder, KIND, VERSION, {"phones": self.phones}, arrays | {"costs": self.costs})
 
     @classmethod
     def load(cls, folder: PathLike) -> "Dictionary":
         facts, arrays = load_folder(folder, KIND, VERSION)
-        words, keys = (arrays[name].tobytes().decode().split("\n") for name in ("words", "keys"))
+        words, keys = (
+            arrays[name].tobytes().decode().split("\n")[:-1] for name in ("words", "keys")
+        )
         return cls(words, keys, arrays["costs"], facts["phones"])

@@ -52,8 +52,12 @@ def gather_evidence(
     graph: DecodingGraph,
     listed: Container[str] = (),
     repaired: Container[str] = (),
+    bonuses: np.ndarray | None = None,
 ) -> Evidence | None:
-    """None if the best path has no words. `listed` and `repaired` hold words' texts."""
+    """None if the best path has no words. `listed` and `repaired` hold words' texts.
+
+    The user's weights are no evidence, so the `bonuses` of the lattice's words are given back.
+    """
     path = lattice.best_path()
     if not len(path := path[lattice.arcs["word"][path] != PAUSE]):
         return None
@@ -65,6 +69,8 @@ def gather_evidence(
         label_arcs(lattice, partial(graph.spell, readable=False)),
         scale * lattice.costs(),
     )
+    weights = np.zeros(len(lattice.words) + 1) if bonuses is None else np.append(bonuses, 0)
+    costs += scale * weights[lattice.arcs["word"]]
     own, near = labels.of_arcs[path], overlapping(lattice, path)
     network, sharp = (
         align_paths(lattice, labels, own, costs),
@@ -102,6 +108,7 @@ def gather_evidence(
         "language": np.minimum(arcs["language"], RAREST),
         "unknown": rarity >= RAREST,
         "listed": is_listed,
+        "weighted": np.full(len(words), weights.any()),
         "narrow": np.full(len(words), sound.narrow),
         "repaired": np.array([word.text in repaired for word in words]),
     }

@@ -121,6 +121,10 @@ def pronounce_vocabulary(
                 ways = islice(product(*map(known.__getitem__, parts)), MOST_VARIANTS)
                 variants = tuple(Pronunciation(sum((v.phones for v in w), ())) for w in ways)
             found[number] = tuple(dict.fromkeys((*found.get(number, ()), *variants)))
+    for word in (words[n] for n in spoken if n not in found and words[n] in members):
+        raise InputError(
+            f'the model cannot say the member "{word}"; give a sounds-like form in its letters'
+        )
     if not found:
         raise InputError("no word of the language model can be pronounced with this lexicon")
     if left_out := [words[number] for number in spoken if number not in found]:

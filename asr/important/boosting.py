@@ -49,12 +49,21 @@ def bonus_of(targets: Targets, entry: int, scale: float) -> float:
     return log_weight * (1 if targets.weight else scale)
 
 
+def weighted_words(lattice: Lattice, targets: Targets) -> np.ndarray:
+    """float64[words]: what the user's weights took off each one's cost."""
+    bonuses, scale = np.zeros(len(lattice.words)), scale_of(targets, lattice)
+    for index, word in enumerate(lattice.words if targets.weight or targets.weighted else ()):
+        entry = targets.weighted.get(split_member(word)[1], targets.spoken.get(word.lower()))
+        bonuses[index] = 0 if entry is None else bonus_of(targets, entry, scale)
+    return bonuses
+
+
 def beam_of(targets: Targets, lattice: Lattice) -> Beam:
     policy, scale = targets.policy, scale_of(targets, lattice)
     extra = max(0.0, bonus_of(targets, targets.heaviest, scale))
     start, growth, widest = (scale * own for own in policy.beam)
-    accepted, (base, size, *others) = math.inf, policy.weights
-    if not (any(others) or targets.weight):  # so every match has the same margin
+    accepted, (base, size, *others, _) = math.inf, policy.weights
+    if not (any(others) or targets.weight):  # so no match has a wider margin
         accepted = scale * (base + size * math.log(len(targets.entries)) + SCOPE) + extra
     return Beam(start + extra, growth, widest + extra, scale * SPACE, accepted)
 
@@ -127,6 +136,8 @@ def weigh(
     for match in matches:
         if targets.weight:
             advantage = -unigram_cost(graph, match.form)
+        elif match.displaced.start == match.displaced.stop:
+            continue  # where no word was heard, a short one would fit too easily
         else:
             advantage = scale * sum(map(mul, weights, match.evidence))
         advantage += bonus_of(targets, match.entry, scale)

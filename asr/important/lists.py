@@ -6,7 +6,7 @@ from functools import lru_cache
 from asr.acoustic.model import AnyTopology
 from asr.graph.decoding import DecodingGraph
 from asr.important.targets import Targets, prepare
-from asr.text.important import Entries
+from asr.text.important import Entries, Important
 from asr.text.lexicon import Lexicon
 from asr.threads import once
 
@@ -21,10 +21,11 @@ class Lists:
         lexicon: Callable[[], Lexicon],
         standing: Entries = (),
         weight: float | None = None,
+        source: Important | None = None,
     ) -> None:
-        """`lexicon` is called once, and only if a list needs it."""
+        """`lexicon` is called once, and only if a list needs it. `source` has the other states."""
         self.topology, self.graph, self.lexicon = topology, graph, once(lexicon)
-        self.standing, self.weight = standing, weight
+        self.standing, self.weight, self.source = standing, weight, source
         self.targets = lru_cache(REMEMBERED)(self.prepare)
 
     def prepare(self, own: Entries, weight: float | None) -> Targets | None:

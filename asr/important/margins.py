@@ -42,7 +42,7 @@ FOR_TOKENS = Policy(
     0.0,
     True,
 )
-FOR_PHONES = Policy(Evidence(-9.0, -1.0), (2.0, 0.0, 2.0), 3.0, 1.0, False)
+FOR_PHONES = Policy(Evidence(-9.0, -1.0, ending=-30.0), (2.0, 0.0, 2.0), 3.0, 1.0, False)
 
 
 class Heard:
@@ -60,7 +60,7 @@ class Heard:
         self, form: str, low: int, high: int, size: int, spaces: int, cost: float
     ) -> Evidence:
         """For `form` in place of words[low:high], whose frames' best tokens have this `cost`."""
-        costs, letters = self.costs[low:high] or [0], form.replace(" ", "")
+        costs, letters = self.costs[low:high] or [0.0], form.replace(" ", "")
         heard = "".join(self.words[low:high])
         if heard.startswith(letters) and heard[len(letters) :] in ENDINGS:
             return Evidence(ending=1)

@@ -42,6 +42,7 @@ class Targets:
     forms: list[str] = field(default_factory=list)  # those of the trie
     owners: list[int] = field(default_factory=list)  # and their entries
     trie: Trie | None = None
+    weighted: dict[str, int] = field(default_factory=dict)  # entries with a weight, by text
     suppresses: bool = False
     heaviest: int = 0  # the entry with the most weight
     rejected: dict[str, str] = field(default_factory=dict)  # the reason, by text
@@ -95,6 +96,8 @@ def list_forms(targets: Targets, graph: DecodingGraph) -> None:
         entry = targets.entry(number)
         if entry.weight > targets.entry(targets.heaviest).weight:
             targets.heaviest = number
+        if entry.weight != 1 or targets.weight:
+            targets.weighted.setdefault(entry.text, number)
         spoken = graph.members(entry.text) or spoken_forms(entry)
         exact = [form for form in spoken if form in known]
         if not spoken:
@@ -118,6 +121,20 @@ def list_forms(targets: Targets, graph: DecodingGraph) -> None:
     targets.spoken = dict(zip(reversed(targets.forms), reversed(targets.owners), strict=True))
     for form, number in unspotted.items():
         targets.spoken[form] = min(number, targets.spoken.get(form, number))
+    report_shadowed(targets)
+
+
+def report_shadowed(targets: Targets) -> None:
+    """Of entries that are said alike, only the first can come out."""
+    keys = "\n".join(targets.forms).replace(" ", "").split("\n")
+    if len(set(keys)) == len(keys):
+        return
+    firsts = dict(zip(reversed(keys), reversed(targets.owners), strict=True))
+    heard = {targets.entry(number).text for number in firsts.values()}
+    for key, number in zip(keys, targets.owners, strict=True):
+        if (text := targets.entry(number).text) not in heard:
+            first = targets.entry(firsts[key]).text
+            targets.rejected[text] = f'it is said like "{first}", which comes first'
 
 
 def plain_forms(entries: Entries, longest: int) -> tuple[list[str], list[int]]:

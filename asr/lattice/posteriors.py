@@ -4,6 +4,8 @@ import numpy as np
 
 from asr.lattice.lattice import Lattice, summed_ways
 
+BLOCK = 64
+
 
 def posteriors(lattice: Lattice, costs: np.ndarray | None = None) -> np.ndarray:
     """float64[arcs]: the share of all paths' probability that passes through each arc."""
@@ -30,5 +32,16 @@ def gwpp(lattice: Lattice, chosen: np.ndarray, labels: np.ndarray, costs: np.nda
     It sums the posteriors of the arcs that have the same label and overlap in time. A word that is
     said twice running can be counted twice, so the sum is cut at 1.
     """
-    same = overlapping(lattice, chosen) & (labels == labels[chosen, None])
-    return np.minimum(same @ posteriors(lattice, costs), 1)
+    shares, sums = posteriors(lattice, costs), np.empty(len(chosen))
+    starts, ends = (lattice.frames[lattice.arcs[end]] for end in ("source", "target"))
+    reach = np.maximum.accumulate(ends)
+    for first in range(0, len(chosen), BLOCK):  # each block meets only the arcs of its time
+        own = chosen[first : first + BLOCK, None]
+        near = slice(
+            reach.searchsorted(starts[own].min(), "right"), starts.searchsorted(ends[own].max())
+        )
+        same = (
+            (starts[near] < ends[own]) & (ends[near] > starts[own]) & (labels[near] == labels[own])
+        )
+        sums[first : first + BLOCK] = same @ shares[near]
+    return np.minimum(sums, 1)

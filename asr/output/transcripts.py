@@ -54,6 +54,7 @@ class Transcript:
     reliable: bool = False
     calibrated: bool = False  # if not, confidences are only ranks, and nothing is reliable
     unheard: Sequence[tuple[float, float]] = ()  # stretches of speech that gave no words
+    threshold: float = field(default=1.0, repr=False)  # the confidence that `reliable` needs
 
     @cached_property
     def words(self) -> list[Word]:
@@ -91,12 +92,14 @@ def merge_channels(channels: Sequence[Transcript]) -> Transcript:
         for phrase in phrases(segment.words, TURN)
     ]
     spoken = [own for own in channels if own.segments or own.unheard]
+    confidence = math.prod(own.confidence for own in spoken) if spoken else 0.0
+    is_sure = bool(spoken) and confidence >= channels[0].threshold
     return replace(
         channels[0],
         segments=sorted(segments, key=attrgetter("start")),
         lattices=[own.lattice for own in channels],
-        confidence=math.prod(own.confidence for own in spoken) if spoken else 0.0,
-        reliable=bool(spoken) and all(own.reliable for own in spoken),
+        confidence=confidence,
+        reliable=is_sure and all(own.reliable for own in spoken),
         unheard=sorted(stretch for own in channels for stretch in own.unheard),
     )
 

@@ -1,20 +1,24 @@
 """A user's list of important words and phrases, and the ways that each is said."""
 
 import csv
+import logging
 import math
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import starmap
 from typing import Any, NamedTuple
 
 from asr.errors import InputError
 from asr.files import PathLike, read_lines
 from asr.text.normalise import normalise
 
+logger = logging.getLogger(__name__)
 MOST_ENTRIES = 1_000_000
-HEADINGS = {"word", "words", "phrase", "term", "name", "entry", "text"}
+_HEADING = re.compile(r"(words?|phrase|term|name|entry|text), ?weight\b", re.IGNORECASE)
 _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-_STATE = re.compile(r"\[([^\[\]]+)\][\t,;|]*")
+_STATE = re.compile(r'"?\[([^\[\]]+)\][\t,;|" ]*')
+_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 _SEPARATOR = re.compile(r"[\t;|]|,(?! +[^\d\s,])")  # "Smith, John" is one entry
 
 
@@ -47,22 +51,38 @@ def as_entry(own: str | Entry) -> Entry:
     return Entry(own) if isinstance(own, str) else own
 
 
-def as_entries(given: Important, state: str | None = None) -> Entries:
+def as_entries(given: Important | None, state: str | None = None) -> Entries:
     if isinstance(given, str | os.PathLike):
-        return as_entries(read_important(given, state))
+        if not (entries := read_important(given, state)):
+            logger.warning("%s: has no entries%s", given, "" if state else " before any [state]")
+        return as_entries(entries)
     if state:
         raise InputError(f'dialogue state "{state}": states need a list in a file')
-    items: Any = [Entry(*pair) for pair in given.items()] if isinstance(given, Mapping) else given
-    items = tuple(items)
-    if {*map(type, items)} <= {str}:
+    pairs = given.items() if isinstance(given, Mapping) else None
+    items: Any = tuple(starmap(Entry, pairs) if pairs else () if given is None else given)
+    if {*map(type, items)} <= {str} and is_tidy(items):
         return items
-    entries = [as_entry(str(own) if isinstance(own, str) else own) for own in items]
-    for own in entries:
-        if type(own) is not Entry or not 0 < own.weight < math.inf:
-            raise InputError(
-                f"important words: {own!r} is neither text nor an entry with a weight above 0"
-            )
-    return tuple(own.text if own == (own.text, 1, ()) else own for own in entries)
+    return tuple(e.text if e == (e.text, 1, ()) else e for e in map(checked, items))
+
+
+def is_tidy(texts: Sequence[str]) -> bool:
+    joined = " ".join(["", *texts, ""])
+    return joined.isprintable() and "  " not in joined
+
+
+def checked(given: Any) -> Entry:
+    """With its white space tidied, as a file's would be."""
+    try:
+        text, weight, sounds = Entry(given) if isinstance(given, str) else given
+        if 0 < weight < math.inf and isinstance(given, str | Entry):
+            forms = [sounds] if isinstance(sounds, str) else sounds
+            text, *forms = (" ".join(str.split(own)) for own in (text, *forms))
+            return Entry(text, weight, tuple(forms))
+    except (TypeError, ValueError):
+        pass
+    raise InputError(
+        f"important words: {given!r} is neither text nor an entry with a weight above 0"
+    )
 
 
 def entries_of(lines: Iterable[str], place: str) -> Entries:
@@ -95,8 +115,18 @@ def read_sections(path: PathLike) -> dict[str, dict[str, Entry]]:
         elif not line.startswith(("# ", "sep=")) and (
             entry := parse_entry(line, f"{path}, line {number}")
         ):
-            entries[entry.text] = entry
+            entries[entry.text] = merged(entries.get(entry.text), entry, f"{path}, line {number}")
     return sections
+
+
+def merged(old: Entry | None, new: Entry, place: str) -> Entry:
+    """One text on two lines has both lines' sounds-like forms, and the weight that either gives."""
+    if not old:
+        return new
+    if len(weights := {old.weight, new.weight} - {1}) > 1:
+        raise InputError(f'{place}: "{new.text}" has the weight {old.weight:g} already')
+    sounds = tuple(dict.fromkeys(old.sounds_like + new.sounds_like))
+    return Entry(new.text, max(weights, default=1.0), sounds)
 
 
 def parse_entry(line: str, place: str) -> Entry | None:
@@ -106,8 +136,14 @@ def parse_entry(line: str, place: str) -> Entry | None:
         separator = "\t" if "\t" in found else found[0]
         cells = next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True))
     text, weight, *sounds = (" ".join(cell.split()) for cell in (*cells, ""))
-    if not text or (text.lower() in HEADINGS and weight.lower() == "weight"):
+    if not text and (weight or any(sounds)):
+        raise InputError(f"{place}: the first column is empty; an entry's text goes there")
+    if not text or _HEADING.match(f"{text},{weight}"):
         return None
+    if _THOUSANDS.fullmatch(weight) or _THOUSANDS.fullmatch(line):
+        raise InputError(
+            f'{place}: "{line[:60]}" can be read in two ways; write the number without its comma'
+        )
     try:
         value = float(weight.replace(",", ".") or 1)
     except ValueError:

@@ -29,7 +29,7 @@ FEWEST = 20  # right words, and wrong ones
 PRODUCTS = [
     *combinations_with_replacement(("tokens", "peak", "slot", "rarity", "letters"), 2),
     *product(("listed", "narrow"), ("tokens", "misfit", "rarity", "letters")),
-    *product(("narrow",), ("unknown", "very_rare", "listed")),
+    *product(("narrow",), ("unknown", "very_rare", "listed", "peak", "slot")),
 ]
 NEVER = 1.1  # a threshold
 

@@ -118,13 +118,18 @@ class Recipe:
         search: list[Any] = [model, config.decoding.model_dump()]
         stages.run("Tuning", [search, dev and sources[dev]], files.weights, self.tune)
         search.append(read_json(files.weights))
-        if dev:
-            stages.run("Calibration", [search, sources[dev]], files.calibration, self.calibrate)
+        calibration = files.calibration.exists() and file_digest(files.calibration)
+        if calibration and calibration != stages.result(files.calibration):
+            logger.info("Calibration: %s is your own, and stays", files.calibration)
+        elif dev:
+            inputs = [search, sources[dev]]
+            calibration = stages.run("Calibration", inputs, files.calibration, self.calibrate)
         else:
             stages.discard(files.calibration)
+            calibration = False
         results = {}
         for source, name in zip(tested, set_names(tested), strict=True):
-            inputs = [search, sources[source], dev and file_digest(files.calibration)]
+            inputs = [search, sources[source], calibration]
             folder, test = self.out / "decode" / name, partial(self.test, source)
             results[name] = stages.run(f"Decoding {name}", inputs, folder, test)
         return self.report(stages.result(files.acoustic), results)
@@ -225,7 +230,7 @@ class Recipe:
             weights = tune_weights(recognizer, self.utterances(corpora.dev), self.threads)
             write_json(path, {**asdict(weights), "detector": detector})
 
-    def calibrate(self, path: Path) -> None:
+    def calibrate(self, path: Path) -> str:
         """Too little speech leaves the model uncalibrated, which its results then say."""
         remove(path)
         chosen, calibration = spread(self.utterances(str(self.config.corpora.dev))), Calibration()
@@ -234,6 +239,7 @@ class Recipe:
         except TooLittle as error:
             logger.warning("Not calibrated: %s", error)
         calibration.save(path)
+        return file_digest(path)
 
     def test(self, source: str, folder: Path) -> dict[str, Any]:
         cluster, allow = Cluster(threads=self.threads), self.allow_commands

@@ -56,7 +56,16 @@ def test_calibrated_results_are_reliable_where_they_are_right(trained, asr, nois
     )
     failed = asr("decode", table, *options, "--lm-weight", 3, "--out", tmp_path / "other", code=1)
     assert "made for another model" in failed.stderr
+    with pytest.raises(InputError, match="or beams"):
+        Recognizer.load(trained.model, calibration=calibration, lattice_beam=1)
     assert "overwritten" in asr("calibrate", table, "--out", table, code=1).stderr
+
+
+def test_training_again_keeps_the_users_own_calibration(trained, asr, noisy, tmp_path):
+    folder = shutil.copytree(trained.model, tmp_path / "model")
+    shutil.copy(noisy[1], folder / "calibration.json")
+    asr(*trained.arguments, "--set", "decoding.beam=14", "--out", folder)
+    assert (folder / "calibration.json").read_text() == noisy[1].read_text()
 
 
 def test_speech_that_yields_no_words_is_never_reliable(trained, noisy, monkeypatch):

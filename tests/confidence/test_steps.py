@@ -18,12 +18,14 @@ from asr.important.lists import Lists
 from asr.lattice import Weights
 from asr.search import SearchOptions, make_engine
 from asr.second_pass import Repairs, SecondPass
+from asr.text.important import Entry
 from asr.text.sounds import sound_keys
 
 LETTERS = TokenTopology(("<pad>", "|", *"abcdefghijklmnopqrstuvwxyz"), 0)
 WORDS = ["call", "the", "cat", "cot", "now", "doctor"]
 CALIBRATION = Calibration(
-    {"base": 6.0, "many_tokens": -9.0, "unknown": -7.0}, oov={"base": -3.0, "unknown": 6.0}
+    {"base": 6.0, "gwpp": 0.1, "many_tokens": -9.0, "unknown": -7.0},
+    oov={"base": -3.0, "unknown": 6.0},
 )
 
 
@@ -82,3 +84,8 @@ def test_an_oov_is_mended_from_the_dictionary_or_else_spelt(hear):
 def test_an_oov_that_sounds_like_a_listed_name_becomes_it(hear):
     word = hear("call filippa now", entries=("Philippa", "Phil"))[0].words[1]
     assert (word.text, word.was, word.important) == ("Philippa", "filippa", True)
+
+
+def test_a_weight_that_picks_a_word_does_not_make_it_surer(hear):
+    light, heavy = (hear("the cAt now", "o", (Entry("cot", x),))[0].words[1] for x in (1, 10**4))
+    assert light.text == heavy.text == "cot" and heavy.confidence <= light.confidence

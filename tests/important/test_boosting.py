@@ -138,6 +138,7 @@ def hear():
         ("call fee be now", [Entry("Phoebe", 1, ("fee be",))], "call Phoebe now"),
         ("the Knight", ["Kazsar"], "the knight"),
         ("the Knight", {"knight": 1e-4}, "the night"),
+        ("call   the operator", ["A", "I"], "call the operator"),
         ("call operators now", ["Operator"], "call operators now"),
         ("call incorporated now", {"Operator": 1e6}, "call incorporated now"),
     ],
@@ -150,8 +151,8 @@ def test_listed_words_come_out_in_the_users_spelling_and_others_stay(
 
 def test_entries_that_cannot_be_used_come_back_with_their_reasons(hear):
     entries = ["***", "日本", Entry("東京", 1, ("tokyo",)), Entry("Kazsar", 0.5), "x" * 200]
-    text, rejected = hear("call tokyo", entries)
-    assert text == "call 東京" and set(rejected) == {"***", "日本", "Kazsar", "x" * 200}
+    text, rejected = hear("call tokyo", [*entries, "To Kyo"])
+    assert text == "call 東京" and set(rejected) == {"***", "日本", "Kazsar", "x" * 200, "To Kyo"}
 
 
 def test_the_quick_way_to_a_spoken_form_is_taken_only_where_it_is_right():

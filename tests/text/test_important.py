@@ -37,3 +37,39 @@ def test_a_bad_weight_is_named_with_its_line(tmp_path, weight, cause):
 def test_spoken_forms():
     found = [spoken_forms(Entry(text)) for text in ("ThinkEngine", "McDonald", "IBM", "mr")]
     assert found == [["think engine"], ["mcdonald"], ["ibm", "i b m"], ["mister"]]
+
+
+def test_quoted_headings_and_repeated_entries_lose_nothing(tmp_path):
+    lines = [
+        "word, weight, sounds like",
+        "Kaliko,5,calico",
+        "Kaliko,,kah lee ko",
+        '"[city]",""',
+        "Rome",
+    ]
+    (path := tmp_path / "list").write_text("\n".join(lines))
+    assert as_entries(path) == (Entry("Kaliko", 5, ("calico", "kah lee ko")),)
+    assert as_entries(path, "city")[1] == "Rome"
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (",Anne,2", "first column"),
+        ('Anne,"1,000"', "two ways"),
+        ("1,500", "two ways"),
+        ("Bo,3", "2 already"),
+    ],
+)
+def test_a_line_that_would_be_misread_is_refused(tmp_path, line, cause):
+    (tmp_path / "list").write_text(f"Bo,2\n{line}\n")
+    with pytest.raises(InputError, match=f"line 2: .*{cause}"):
+        as_entries(tmp_path / "list")
+
+
+def test_a_list_in_python_is_tidied_and_checked():
+    assert as_entries(["Anne  Shirley\n", " Bo"]) == ("Anne Shirley", "Bo")
+    assert as_entries([Entry("Kaliko", 1, "calico")]) == (Entry("Kaliko", 1, ("calico",)),)
+    for bad in ({"a": "2"}, {float("nan"): 1}, [3], [("a", 1, ())]):
+        with pytest.raises(InputError, match="neither text nor an entry"):
+            as_entries(bad)
