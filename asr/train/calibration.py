@@ -159,11 +159,14 @@ def fit(cases: Sequence[Case], precision: float) -> Calibration:
 
 
 def safe_threshold(confidences: np.ndarray, right: np.ndarray, precision: float) -> float:
-    """Both the counts and the probabilities must reach the precision: a few items can be lucky."""
+    """Both the counts and the probabilities must reach the precision: a few items can be lucky.
+
+    However many sure ones make up for it, an item that is probably wrong is not reliable.
+    """
     falling = np.sort(confidences)[::-1]
     expected = falling[falling.cumsum() >= precision * np.arange(1, len(falling) + 1)]
     counted = threshold_for_precision(confidences, right, precision)
-    return round(float(min(max(counted, expected.min(initial=NEVER)), NEVER)), 4)
+    return round(float(min(max(counted, expected.min(initial=NEVER), 0.5), NEVER)), 4)
 
 
 def joined(parts: Sequence[Features]) -> Features:

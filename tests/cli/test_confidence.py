@@ -51,7 +51,7 @@ def test_calibrated_results_are_reliable_where_they_are_right(trained, asr, nois
     assert any(word["status"] == "mismatch" for own in results for word in own["words"])
     asr("report", out, "--out", tmp_path / "page.html", "--limit", 3)
     assert (
-        min(results, key=lambda own: own["confidence"])["id"]
+        min(results, key=lambda own: own["confidence"] or 1)["id"]
         in (tmp_path / "page.html").read_text()
     )
     failed = asr("decode", table, *options, "--lm-weight", 3, "--out", tmp_path / "other", code=1)
@@ -74,7 +74,7 @@ def test_speech_that_yields_no_words_is_never_reliable(trained, noisy, monkeypat
     trusting = replace(second, calibration=replace(second.calibration, threshold=0))
     recognizer, random = replace(recognizer, second_pass=trusting), np.random.RandomState(0)
     parts = [synthetic.speak(["ski", "kasu", "isa"], random)[0] for _ in range(2)]
-    samples = np.concatenate([parts[0], np.zeros(160_000, np.float32), parts[1]])
+    samples = np.concatenate([parts[0], np.zeros(700_000, np.float32), parts[1]])
     whole = recognizer.transcribe(samples, synthetic.RATE)
     assert whole.reliable and len(whole.segments) == 2 and not whole.unheard
     assert not recognizer.transcribe(np.zeros(16_000), synthetic.RATE).reliable

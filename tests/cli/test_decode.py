@@ -29,7 +29,7 @@ def test_transcribe_goes_on_past_a_bad_file_and_tells_equal_stems_apart(trained,
         (str(two), "kasu isa a"),
         ("zoë", "sak uki isa"),
     ]
-    assert list(objects[0]["words"][0]) == ["text", "start", "end", "status"]
+    assert list(objects[0]["words"][0]) == ["text", "start", "end", "status", "confidence"]
     assert (
         f"{bad}: unreadable audio" in result.stderr and "1 of 4 files were skipped" in result.stderr
     )

@@ -100,7 +100,7 @@ def test_the_flat_layout_and_epsilon_removal_keep_every_path(seed):
 
 
 def test_another_toolkits_spellings_find_their_pronunciations(caplog):
-    found = pronounce_vocabulary(["<s>", "<UNK>", "BEE", "a-be", "日本"], LEXICON)
+    found = pronounce_vocabulary(["<s>", "<UNK>", "BEE", "a-be", "日本"], LEXICON, {})
     assert {word: variants[0].phones for word, variants in found.items()} == {
         2: ("B", "I"),
         3: ("A", "B", "I"),

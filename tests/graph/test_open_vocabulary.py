@@ -67,7 +67,7 @@ def spelling_costs(subwords):
 
 def sentences(topology, lexicon, model, symbols, most):
     """(words, each word's phones, cost) for every sentence of up to `most` phones."""
-    [subwords] = learn_classes(topology, lexicon, model).values()
+    [subwords] = learn_classes(topology, lexicon, model, False)[0].values()
     cost_of = spelling_costs(subwords)
     sounds = (s for n in range(1, most + 1) for s in itertools.product(symbols, repeat=n))
     entries = [(OOV, sound, cost) for sound in sounds if (cost := cost_of(sound)) < math.inf]

@@ -26,7 +26,7 @@ def run(*arguments, **variables):
 
 @pytest.mark.skipif(not find_spec("numba_cuda"), reason="numba-cuda is not installed")
 def test_gpu_check_passes_in_the_simulator_with_few_libraries(trained, tmp_path):
-    samples = synthetic.speak(["a"], np.random.RandomState(0))[0][1500:-1000]
+    samples = synthetic.speak(["ski"], np.random.RandomState(0))[0][1500:-500]
     write_bundle = runpy.run_path(str(SCRIPTS / "bundle.py"))["write_bundle"]
     write_bundle(tmp_path / "bundle.zip", trained.model, [(samples * 32767).astype(np.int16)])
     (tmp_path / "sitecustomize.py").write_text(
