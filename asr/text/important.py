@@ -139,6 +139,11 @@ def parse_entry(line: str, place: str) -> Entry | None:
     if not text and (weight or any(sounds)):
         raise InputError(f"{place}: the first column is empty; an entry's text goes there")
     if not text or _HEADING.match(f"{text},{weight}"):
+        for title in (own for own in sounds if own and "sound" not in own.lower()):
+            raise InputError(
+                f'{place}: column "{title}" would be read as sounds-like forms; remove it, or '
+                'name it "sounds like"'
+            )
         return None
     if _THOUSANDS.fullmatch(weight) or _THOUSANDS.fullmatch(line):
         raise InputError(

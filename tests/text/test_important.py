@@ -57,6 +57,7 @@ def test_quoted_headings_and_repeated_entries_lose_nothing(tmp_path):
     [
         (",Anne,2", "first column"),
         ('Anne,"1,000"', "two ways"),
+        ("word,weight,status", "would be read as"),
         ("1,500", "two ways"),
         ("Bo,3", "2 already"),
     ],
