@@ -1,6 +1,7 @@
 """A list made ready for one model: what to spot, what to reweight, and what cannot be used."""
 
 import math
+from bisect import bisect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -81,6 +82,9 @@ def prepare(
         units = Units(topology.loop_costs, topology.exit_costs, -1)
         targets = Targets(entries, weight, FOR_PHONES, units)
         list_forms(targets, graph)
+        for form, number in zip(targets.forms, targets.owners, strict=True):
+            if not targets.entry(number).sounds_like:
+                report_same(targets, number, targets.spoken[form])
         leave_common(targets, graph)
         add_states(targets, topology, lexicon)
     return targets
@@ -121,20 +125,19 @@ def list_forms(targets: Targets, graph: DecodingGraph) -> None:
     targets.spoken = dict(zip(reversed(targets.forms), reversed(targets.owners), strict=True))
     for form, number in unspotted.items():
         targets.spoken[form] = min(number, targets.spoken.get(form, number))
-    report_shadowed(targets)
 
 
-def report_shadowed(targets: Targets) -> None:
+def report_shadowed(targets: Targets, trie: Trie) -> None:
     """Of entries that are said alike, only the first can come out."""
-    keys = "\n".join(targets.forms).replace(" ", "").split("\n")
-    if len(set(keys)) == len(keys):
-        return
-    firsts = dict(zip(reversed(keys), reversed(targets.owners), strict=True))
-    heard = {targets.entry(number).text for number in firsts.values()}
-    for key, number in zip(keys, targets.owners, strict=True):
-        if (text := targets.entry(number).text) not in heard:
-            first = targets.entry(firsts[key]).text
-            targets.rejected[text] = f'it is said like "{first}", which comes first'
+    for form in np.flatnonzero(trie.firsts != np.arange(len(trie.firsts))).tolist():
+        own = slice(*(bisect(targets.owners, targets.owners[form] + side) for side in (-1, 0)))
+        if trie.firsts[own].max() < own.start:
+            report_same(targets, targets.owners[form], targets.owners[trie.firsts[form]])
+
+
+def report_same(targets: Targets, number: int, earlier: int) -> None:
+    if (text := targets.entry(number).text) != (first := targets.entry(earlier).text):
+        targets.rejected[text] = f'it is said like "{first}", which comes first'
 
 
 def plain_forms(entries: Entries, longest: int) -> tuple[list[str], list[int]]:
@@ -198,6 +201,7 @@ def add_letters(targets: Targets, topology: TokenTopology) -> None:
         symbols = letter_symbols([own[0] for own in usable if own], tokens)
     if targets.forms:
         targets.trie = letter_trie(symbols, tokens)
+        report_shadowed(targets, targets.trie)
 
 
 def leave_common(targets: Targets, graph: DecodingGraph) -> None:

@@ -30,6 +30,7 @@ class Trie(NamedTuple):
     offsets: np.ndarray  # int[nodes + 1]: each node's steps
     forms: np.ndarray  # int32[nodes]
     depths: np.ndarray  # int32[nodes], in symbols
+    firsts: np.ndarray  # int32[forms]: the first form with the same symbols
 
 
 class Tokens(NamedTuple):
@@ -69,28 +70,29 @@ def letter_symbols(forms: Sequence[str], tokens: Tokens) -> np.ndarray:
 
 def letter_trie(symbols: np.ndarray, tokens: Tokens) -> Trie:
     """Every way to write the forms in tokens, with spaces anywhere."""
-    nodes = grow(symbols)
-    return index_steps(nodes, token_steps(nodes, tokens))
+    nodes, firsts = grow(symbols)
+    return Trie(*index_steps(nodes, token_steps(nodes, tokens)), firsts)
 
 
 def state_trie(forms: Sequence[np.ndarray]) -> Trie:
     """Each form is the columns of its states."""
-    nodes = grow(np.concatenate([np.append(form, END) for form in forms]).astype(np.int32))
+    nodes, firsts = grow(np.concatenate([np.append(own, END) for own in forms]).astype(np.int32))
     steps = np.zeros(len(nodes) - 1, STEP)
     steps["source"], steps["column"] = nodes["parent"][1:], nodes["symbol"][1:]
     steps["target"] = np.arange(1, len(nodes))
-    return index_steps(nodes, steps)
+    return Trie(*index_steps(nodes, steps), firsts)
 
 
 @njit(cache=True, nogil=True)
-def grow(symbols: np.ndarray) -> np.ndarray:
-    """NODE[nodes] for forms that each finish with END."""
+def grow(symbols: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """NODE[nodes] for forms that each finish with END, and `Trie.firsts`."""
+    firsts = np.empty(len(symbols), np.int32)
     nodes, count, at, form = np.zeros(len(symbols) + 1, NODE), 1, 0, 0
     nodes[0].form, nodes[0].spaced = -1, 1
     for symbol in symbols:
         if symbol == END:
             nodes[at].form = form if nodes[at].form < 0 else nodes[at].form
-            at, form = 0, form + 1
+            firsts[form], at, form = nodes[at].form, 0, form + 1
         elif symbol == SPACE:
             nodes[at].spaced = 1
         else:
@@ -103,7 +105,7 @@ def grow(symbols: np.ndarray) -> np.ndarray:
                 new.parent, new.symbol, new.form, new.sibling = at, symbol, -1, nodes[at].child
                 nodes[at].child = child
             at = child
-    return nodes[:count]
+    return nodes[:count], firsts[:form]
 
 
 @njit(cache=True, nogil=True)
@@ -128,7 +130,9 @@ def token_steps(nodes: np.ndarray, tokens: Tokens) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def index_steps(nodes: np.ndarray, steps: np.ndarray) -> Trie:
+def index_steps(
+    nodes: np.ndarray, steps: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     ends, depths = np.zeros(len(nodes) + 2, np.int32), np.zeros(len(nodes), np.int32)
     forms, ordered = np.empty(len(nodes), np.int32), np.empty(len(steps), STEP)
     for node in range(len(nodes)):
@@ -139,4 +143,4 @@ def index_steps(nodes: np.ndarray, steps: np.ndarray) -> Trie:
     for step in steps:
         ordered[offsets[step.source + 1]] = step
         offsets[step.source + 1] += 1
-    return Trie(ordered, offsets[:-1], forms, depths)
+    return ordered, offsets[:-1], forms, depths
