@@ -41,8 +41,8 @@ def short_phrases(utterances: Sequence[Utterance], longest: int) -> Iterator[Utt
             said = ((*labels.missed.get(n, ()), *labels.said[n : n + 1]) for n in range(first, end))
             text = " ".join(word for own in said for word in own if word)
             if 1 < len(text.split()) <= longest:
-                name, at = f"{utterance.id}-{first:03d}", utterance.start + start
-                yield replace(utterance, id=name, text=text, start=at, duration=until - start)
+                name, begin = f"{utterance.id}-{first:03d}", utterance.start + start
+                yield replace(utterance, id=name, text=text, start=begin, duration=until - start)
 
 
 def real_speech(given: argparse.Namespace) -> tuple[list[lm.NgramModel], list[list[Utterance]]]:

@@ -71,7 +71,7 @@ def letter_symbols(forms: Sequence[str], tokens: Tokens) -> np.ndarray:
 def letter_trie(symbols: np.ndarray, tokens: Tokens) -> Trie:
     """Every way to write the forms in tokens, with spaces anywhere."""
     nodes, firsts = grow(symbols)
-    return Trie(*index_steps(nodes, token_steps(nodes, tokens)), firsts)
+    return index_steps(nodes, token_steps(nodes, tokens), firsts)
 
 
 def state_trie(forms: Sequence[np.ndarray]) -> Trie:
@@ -80,7 +80,7 @@ def state_trie(forms: Sequence[np.ndarray]) -> Trie:
     steps = np.zeros(len(nodes) - 1, STEP)
     steps["source"], steps["column"] = nodes["parent"][1:], nodes["symbol"][1:]
     steps["target"] = np.arange(1, len(nodes))
-    return Trie(*index_steps(nodes, steps), firsts)
+    return index_steps(nodes, steps, firsts)
 
 
 @njit(cache=True, nogil=True)
@@ -130,9 +130,7 @@ def token_steps(nodes: np.ndarray, tokens: Tokens) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def index_steps(
-    nodes: np.ndarray, steps: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+def index_steps(nodes: np.ndarray, steps: np.ndarray, firsts: np.ndarray) -> Trie:
     ends, depths = np.zeros(len(nodes) + 2, np.int32), np.zeros(len(nodes), np.int32)
     forms, ordered = np.empty(len(nodes), np.int32), np.empty(len(steps), STEP)
     for node in range(len(nodes)):
@@ -143,4 +141,4 @@ def index_steps(
     for step in steps:
         ordered[offsets[step.source + 1]] = step
         offsets[step.source + 1] += 1
-    return ordered, offsets[:-1], forms, depths
+    return Trie(ordered, offsets[:-1], forms, depths, firsts)
