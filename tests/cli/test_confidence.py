@@ -49,11 +49,10 @@ def test_calibrated_results_are_reliable_where_they_are_right(trained, asr, nois
     reliable = np.array([own["reliable"] for own in results])
     assert right.mean() < 0.8 and reliable.sum() > 40 and right[reliable].mean() >= 0.9
     assert any(word["status"] == "mismatch" for own in results for word in own["words"])
-    asr("report", out, "--out", tmp_path / "page.html", "--limit", 3)
-    assert (
-        min(results, key=lambda own: own["confidence"] or 1)["id"]
-        in (tmp_path / "page.html").read_text()
-    )
+    asr("report", out, "--out", tmp_path / "page.html")
+    page, spoken = (tmp_path / "page.html").read_text(), [own for own in results if own["words"]]
+    least, *_, most = (own["id"] for own in sorted(spoken, key=lambda own: own["confidence"]))
+    assert page.index(f">{least}<") < page.index(f">{most}<")
     failed = asr("decode", table, *options, "--lm-weight", 3, "--out", tmp_path / "other", code=1)
     assert "made for another model" in failed.stderr
     with pytest.raises(InputError, match="or beams"):
