@@ -64,6 +64,7 @@ class Piece:
     heard: Any = None  # its samples, then its features, then its paths
     narrow: bool = False
     state: Any = None
+    visits: Any = None  # from the first pass of a model that adapts
     log_probs: Any = None  # kept from the search, for the second pass
     lattice: Lattice | None = None
     segment: Segment | None = None
@@ -77,6 +78,7 @@ class Recognizer:
     detector: str = "level"
     batch_frames: int = 0  # 0 on the CPU, where each thread takes one piece at a time
     second_pass: SecondPass = field(default_factory=SecondPass)
+    first_engine: Engine | None = None  # a narrower one, for a model that adapts
 
     @classmethod
     def load(cls, model: PathLike = DEFAULT_MODEL, **options: Any) -> "Recognizer":
@@ -99,7 +101,10 @@ class Recognizer:
             lookup = Lookup(lists, once(partial(load_dictionary, files, graph)))
             repairs = Repairs(lookup, once(partial(make_engine, "native", graph, options.wider())))
         second_pass = SecondPass(*settings.load_calibration(files, graph), repairs)
-        return cls(model, engine, lists, chosen["detector"], batch_frames, second_pass)
+        # On a GPU, another engine would hold another copy of the graph.
+        is_apart = model.adapts and device == "cpu"
+        first = make_engine("native", graph, options.narrower()) if is_apart else None
+        return cls(model, engine, lists, chosen["detector"], batch_frames, second_pass, first)
 
     def transcribe(
         self,
@@ -148,10 +153,6 @@ class Recognizer:
         then: Callable[[Request], object] | None = None,
         advance: Callable[[float], object] | None = None,
     ) -> Iterator[Request]:
-        def in_device_batches(step: Callable[[list], list], items: Iterable) -> Iterator:
-            batches = in_batches(items, attrgetter("speech"), self.batch_frames / 100)
-            return chain.from_iterable(device.map(step, batches))
-
         def counted(piece: Piece) -> Piece:
             if advance:
                 advance(piece.frames * self.model.frame_shift)
@@ -165,10 +166,24 @@ class Recognizer:
                 then(request)
             return request
 
-        pieces = chain.from_iterable(cores.map(self.begin_reading, requests))
-        searched = in_device_batches(self.search, pooled(in_device_batches(self.analyse, pieces)))
+        searched = self.in_device_batches(self.search, self.hear(requests, cores, device), device)
         done = map(counted, cores.map(self.build_lattice, searched))
         return cores.map(finish, (list(own) for _, own in groupby(done, attrgetter("request"))))
+
+    def in_device_batches(
+        self, step: Callable[[list[Piece]], list[Piece]], pieces: Iterable[Piece], device: Workers
+    ) -> Iterator[Piece]:
+        batches = in_batches(pieces, attrgetter("speech"), self.batch_frames / 100)
+        return chain.from_iterable(device.map(step, batches))
+
+    def hear(self, requests: Iterable[Request], cores: Workers, device: Workers) -> Iterator[Piece]:
+        """The pieces, each with its features and its speaker's state: ready to be scored."""
+        read = chain.from_iterable(cores.map(self.begin_reading, requests))
+        pieces = pooled(self.in_device_batches(self.analyse, read, device))
+        if not self.model.adapts:
+            return pieces
+        groups = speaker_runs(self.in_device_batches(self.first_pass, pieces, device))
+        return chain.from_iterable(device._replace(ahead=1).map(self.adapt, groups))
 
     def begin_reading(self, request: Request) -> Iterable[Piece]:
         pieces = self.read(request)
@@ -193,6 +208,24 @@ class Recognizer:
         for piece in filter(attrgetter("speech"), batch):
             piece.heard, piece.state = piece.heard
         return batch
+
+    def first_pass(self, batch: list[Piece]) -> list[Piece]:
+        engine = self.first_engine or self.engine
+
+        def keep_visits(pieces: Sequence[Piece]) -> list[Any]:
+            scores = self.model.score([(piece.heard, piece.state) for piece in pieces])
+            for piece, paths in zip(pieces, engine.search(scores), strict=True):
+                piece.visits = engine.visits(paths)
+            return [piece.heard for piece in pieces]
+
+        return work_on(batch, keep_visits)
+
+    def adapt(self, group: list[Piece]) -> list[Piece]:
+        if spoken := [piece for piece in group if piece.speech]:
+            state = self.model.adapt([(own.heard, own.visits) for own in spoken], spoken[0].state)
+            for piece in spoken:
+                piece.state, piece.visits = state, None
+        return group
 
     def search(self, batch: list[Piece]) -> list[Piece]:
         def paths(pieces: Sequence[Piece]) -> list[Paths]:
@@ -259,19 +292,24 @@ def work_on(batch: list[Piece], work: Callable[[Sequence[Piece]], Sequence[Any]]
     return batch
 
 
-def pooled(pieces: Iterable[Piece]) -> Iterator[Piece]:
-    """Each piece with its speaker's state. Where the model has none, no piece waits."""
+def speaker_runs(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
+    """The pieces that share a speaker's state. Where the model has none, no piece waits."""
 
     def size(piece: Piece) -> float:
         return math.inf if piece.speech and piece.state is None else piece.speech
 
     for _, neighbours in groupby(pieces, attrgetter("request.speaker")):
-        for group in in_batches(neighbours, size, POOLED_SECONDS):
-            states = [piece.state for piece in group if piece.state is not None]
-            state = reduce(add, states) if states else None
-            for piece in group:
-                piece.state = state
-            yield from group
+        yield from in_batches(neighbours, size, POOLED_SECONDS)
+
+
+def pooled(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """Each piece with its speaker's state."""
+    for group in speaker_runs(pieces):
+        states = [piece.state for piece in group if piece.state is not None]
+        state = reduce(add, states) if states else None
+        for piece in group:
+            piece.state = state
+        yield from group
 
 
 def requests_for(

@@ -29,16 +29,21 @@ def save_folder(
         write_json(temporary / MANIFEST, {**header, **facts})
 
 
+def kind_of(folder: PathLike) -> Any:
+    """What the folder's manifest says that it holds, or None."""
+    path = Path(folder) / MANIFEST
+    manifest = read_json(path) if path.is_file() else None
+    return manifest.get("kind") if isinstance(manifest, dict) else None
+
+
 def check_replaceable(folder: PathLike, kind: str) -> None:
     """Saving replaces a folder, so refuse one that holds anything but an earlier `kind`."""
     path = Path(folder)
     if not path.exists():
         return
     own = set()
-    if (path / MANIFEST).is_file():
-        manifest = read_json(path / MANIFEST)
-        if isinstance(manifest, dict) and manifest.get("kind") == kind:
-            own = {MANIFEST, *(f"{name}.npy" for name in manifest.get("arrays", ()))}
+    if kind_of(path) == kind:
+        own = {MANIFEST, *(f"{name}.npy" for name in read_json(path / MANIFEST).get("arrays", ()))}
     if not path.is_dir() or any(entry.name not in own for entry in path.iterdir()):
         raise InputError(f"{folder}: holds other things than a whole {kind}; name a new folder")
 
@@ -53,9 +58,9 @@ def read_manifest(folder: PathLike, kind: str, version: int) -> dict[str, Any]:
 def check_version(manifest: Any, place: object, kind: str, version: int) -> dict[str, Any]:
     if not isinstance(manifest, dict) or manifest.get("kind") != kind:
         raise InputError(f"{place}: not a {kind}")
-    if manifest.get("version") != version:
+    if manifest.get("version") not in range(1, version + 1):
         raise InputError(
-            f"{place}: {kind} format {manifest.get('version')}, but this release reads format "
+            f"{place}: {kind} format {manifest.get('version')}, but this release reads up to "
             f"{version}; upgrade asr"
         )
     return manifest

@@ -5,7 +5,7 @@ import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, groupby, repeat
+from itertools import groupby, repeat
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,11 +20,11 @@ from asr.lattice import Lattice
 from asr.models import DEFAULT_MODEL
 from asr.output.transcripts import Transcript
 from asr.progress import track
-from asr.recognizer import Piece, Request, pooled, result_of
+from asr.recognizer import Piece, Request, result_of
 from asr.scoring import Report, score
 from asr.text.important import Important, as_entries
 from asr.text.normalise import normalise
-from asr.threads import in_threads
+from asr.threads import start_workers
 
 T = TypeVar("T")
 
@@ -88,16 +88,15 @@ def per_piece(
 ) -> Iterator[list[T]]:
     """For each utterance, `work` on each piece's first-pass lattice and scores."""
 
-    def hear(own: Utterance) -> list[Piece]:
-        return recognizer.analyse(list(recognizer.begin_reading(Request(own.stream, own.speaker))))
-
     def finish(piece: Piece) -> tuple[Request, list[T]]:
         scores = recognizer.model.score([(piece.heard, piece.state)] if piece.speech else [])
         return piece.request, [work(recognizer.engine.decode(s), s.log_probs) for s in scores]
 
-    done = in_threads(finish, pooled(chain.from_iterable(in_threads(hear, utterances))))
-    for _, own in groupby(done, itemgetter(0)):
-        yield [result for _, results in own for result in results]
+    requests = (Request(own.stream, own.speaker) for own in utterances)
+    with start_workers(None) as cores:
+        done = cores.map(finish, recognizer.hear(requests, cores, cores))
+        for _, own in groupby(done, itemgetter(0)):
+            yield [result for _, results in own for result in results]
 
 
 def plot(path: Path, curves: Mapping[str, Sequence[Sequence[float]]], **axes_options: Any) -> None:

@@ -17,31 +17,41 @@ FILES = ["*.json", "*.safetensors"]  # all that is ever read; none of it can run
 MEL, WAVEFORM = "ParakeetFeatureExtractor", "Wav2Vec2FeatureExtractor"
 
 
-def is_whole(folder: Path) -> bool:
+def has_weights(folder: Path) -> bool:
     """False where a download was cut short."""
     index = folder / "model.safetensors.index.json"
     weights = read_json(index)["weight_map"].values() if index.exists() else ["model.safetensors"]
     needed = ["config.json", "preprocessor_config.json", *weights]
+    return all((folder / name).exists() for name in needed)
+
+
+def is_whole(folder: Path) -> bool:
     has_tokens = (folder / "tokenizer.json").exists() or (folder / "vocab.json").exists()
-    return has_tokens and all((folder / name).exists() for name in needed)
+    return has_tokens and has_weights(folder)
 
 
 @dataclass(frozen=True)
 class Checkpoint:
     folder: Path
+    layers: tuple[int, ...] = ()  # from 1: their outputs are wanted, and no tokens
 
     def __post_init__(self) -> None:
-        if not is_whole(self.folder):
+        if not (has_weights if self.layers else is_whole)(self.folder):
             raise InputError(
                 f"{self.folder}: a pretrained model needs config.json, preprocessor_config.json, "
-                "model.safetensors, and tokenizer.json or vocab.json"
+                "model.safetensors, and to be decoded, tokenizer.json or vocab.json"
             )
         architectures = self.config.get("architectures") or ["unnamed"]
-        if not architectures[0].endswith("ForCTC") or self.front_end not in (MEL, WAVEFORM):
+        can_hear = architectures[0].endswith("ForCTC") or (
+            self.layers and "conv_stride" in self.config
+        )
+        if not can_hear or self.front_end not in (MEL, WAVEFORM):
             raise InputError(
                 f"{self.folder}: {architectures[0]} is not a CTC model of the Parakeet or "
                 "wav2vec2 families"
             )
+        if self.layers and max(self.layers) > self.depth:
+            raise InputError(f"{self.folder}: has {self.depth} layers, not {max(self.layers)}")
 
     @cached_property
     def config(self) -> dict[str, Any]:
@@ -50,6 +60,14 @@ class Checkpoint:
     @cached_property
     def features(self) -> dict[str, Any]:
         return read_json(self.folder / "preprocessor_config.json")
+
+    @property
+    def depth(self) -> int:
+        return self.config.get("encoder_config", self.config)["num_hidden_layers"]
+
+    @property
+    def width(self) -> int:
+        return self.config.get("encoder_config", self.config)["hidden_size"]
 
     @property
     def front_end(self) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from asr.acoustic.checkpoint import Checkpoint
-from asr.acoustic.model import Scores
+from asr.acoustic.model import Scores, Visits
 from asr.acoustic.tokens import TokenTopology
 from asr.errors import InputError
 
@@ -23,6 +23,7 @@ class CtcModel:
     encode: Encode
     lag = 0.06  # against a triphone model's word times
     overhang = 0.16  # a token is a spike, near the start of its sound
+    usual_weight, adapts = 1.0, False
 
     @property
     def topology(self) -> TokenTopology:
@@ -35,6 +36,9 @@ class CtcModel:
     @property
     def frame_shift(self) -> float:
         return self.checkpoint.step / self.rate
+
+    def adapt(self, batch: Sequence[tuple[np.ndarray, Visits]], state: None) -> None:
+        return state
 
     def analyse(self, batch: Sequence[np.ndarray]) -> list[tuple[np.ndarray, None]]:
         return [(samples, None) for samples in batch]

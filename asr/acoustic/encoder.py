@@ -1,4 +1,4 @@
-"""A pretrained model as one torch module from samples to log-probabilities."""
+"""A pretrained model as one torch module from samples to log-probabilities, or to inner layers."""
 
 from importlib.util import find_spec
 from typing import Any
@@ -41,7 +41,7 @@ class Standardised(nn.Module):
 
 
 class Encoder(nn.Module):
-    """float32[samples] → float32[frames, tokens]."""
+    """float32[samples] → float32[frames, tokens]; or the checkpoint's `layers`, side by side."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         if not find_spec("transformers"):
@@ -51,8 +51,10 @@ class Encoder(nn.Module):
         super().__init__()
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
+        self.kept = checkpoint.layers
         try:
-            self.network = transformers.AutoModelForCTC.from_pretrained(
+            kind = transformers.AutoModel if self.kept else transformers.AutoModelForCTC
+            self.network = kind.from_pretrained(
                 checkpoint.folder,
                 dtype=torch.float32,
                 use_safetensors=True,
@@ -61,6 +63,10 @@ class Encoder(nn.Module):
         except Exception as error:  # transformers and safetensors share no error type
             cause = str(error).strip().partition("\n")[0]
             raise InputError(f"{checkpoint.folder}: the model does not load: {cause}") from None
+        if self.kept:
+            is_parakeet = checkpoint.front_end == MEL
+            self.network = self.network.encoder if is_parakeet else self.network
+            del (self.network if is_parakeet else self.network.encoder).layers[max(self.kept) :]
         self.front: nn.Module = nn.Identity()
         if checkpoint.front_end == MEL:
             self.front = LogMel(transformers.ParakeetFeatureExtractor(**checkpoint.features))
@@ -69,7 +75,12 @@ class Encoder(nn.Module):
         self.eval().requires_grad_(False)
 
     def forward(self, samples: torch.Tensor) -> torch.Tensor:
-        return self.network(self.front(samples[None])).logits[0].log_softmax(-1)
+        inputs = self.front(samples[None])
+        if not self.kept:
+            return self.network(inputs).logits[0].log_softmax(-1)
+        outputs = self.network(inputs, output_hidden_states=True).hidden_states
+        chosen = torch.stack([outputs[layer][0] for layer in self.kept], dim=1)
+        return functional.layer_norm(chosen, chosen.shape[-1:]).flatten(1)
 
     def run(self, samples: np.ndarray) -> np.ndarray:
         with torch.inference_mode():

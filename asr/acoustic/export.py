@@ -1,7 +1,7 @@
 """Writing an encoder for ONNX Runtime, with its linear layers in 8 bits.
 
-It runs as a process of its own, `python -m asr.acoustic.export FOLDER OUT`, so that the gigabytes
-that torch and the float weights take are given back before any decoding.
+It runs as a process of its own, `python -m asr.acoustic.export FOLDER OUT [LAYER...]`, so that the
+gigabytes that torch and the float weights take are given back before any decoding.
 """
 
 import sys
@@ -45,10 +45,10 @@ class QuantisedLinear(nn.Module):
 
 def weight_of(checkpoint: Checkpoint, name: str, layer: nn.Module) -> torch.Tensor:
     """Through a mapping of its own where it can be, so that its pages leave memory with it."""
-    key = f"{name.removeprefix('network.')}.weight"
+    ending = f".{name.removeprefix('network.')}.weight"  # an encoder alone has lost a prefix
     for path in checkpoint.folder.glob("model*.safetensors"):
         with safe_open(path, "pt") as weights:
-            if key in set(weights.keys()):
+            for key in (key for key in list(weights.keys()) if f".{key}".endswith(ending)):
                 return weights.get_tensor(key)
     return layer.get_parameter("weight")
 
@@ -81,6 +81,6 @@ def export(checkpoint: Checkpoint, path: Path) -> None:
 
 if __name__ == "__main__":
     try:
-        export(Checkpoint(Path(sys.argv[1])), Path(sys.argv[2]))
+        export(Checkpoint(Path(sys.argv[1]), tuple(map(int, sys.argv[3:]))), Path(sys.argv[2]))
     except InputError as error:
         sys.exit(str(error).removeprefix(f"{sys.argv[1]}: "))

@@ -1,34 +1,51 @@
 """The GMM-HMM acoustic model, and its folder."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from asr.acoustic.mixtures import Mixtures
-from asr.acoustic.model import Scores
-from asr.acoustic.topology import SILENCE_UNIT, STATES, Topology
-from asr.acoustic.tree import Tree
-from asr.audio.features import FeatureConfig, compute_features
+from asr.acoustic.adaptation import Statistics, fit_transform, own_statistics, transformed
+from asr.acoustic.mixtures import Mixtures, products
+from asr.acoustic.model import Scores, Visits
+from asr.acoustic.topology import Topology
+from asr.audio.features import FeatureConfig, compute_features, spliced
 from asr.audio.speaker import Normaliser, SpeakerMoments
 from asr.files import PathLike
 from asr.store import load_folder, save_folder
 
-KIND, VERSION = "GMM acoustic model", 1
+KIND, VERSION = "GMM acoustic model", 2
 MIXTURE_ARRAYS = ("weights", "means", "variances")
+PRIOR_FRAMES = 200.0  # a speaker's transform starts from as many that need none
+ROUNDS = 3
+
+
+class Voice(NamedTuple):
+    """What a first pass tells of a speaker."""
+
+    transform: torch.Tensor | None = None  # float32[size, size + 1]
+    gender: str | None = None
+
+
+Speaker = SpeakerMoments | tuple[SpeakerMoments, Voice]
 
 
 @dataclass(frozen=True)
 class GmmModel:
-    """An `AcousticModel` over normalised MFCCs."""
+    """An `AcousticModel` over normalised MFCCs, or over a projection of several frames of them."""
 
     feature_config: FeatureConfig
     normaliser: Normaliser
     topology: Topology
     mixtures: Mixtures
+    projection: torch.Tensor | None = None  # float32[size, spliced size]: LDA, then MLLT
+    transforms: bool = False  # whether each speaker's features are transformed, by fMLLR
+    genders: Mapping[str, Mixtures] = field(default_factory=dict)  # on the same tree
     lag = overhang = 0.0
+    usual_weight = 14.0
 
     @property
     def rate(self) -> int:
@@ -38,41 +55,118 @@ class GmmModel:
     def frame_shift(self) -> float:
         return self.feature_config.shift / self.rate
 
+    @property
+    def adapts(self) -> bool:
+        return self.transforms or bool(self.genders)
+
     @cached_property
     def typical_pause(self) -> torch.Tensor:
         """float32[size]: what digital silence is heard as."""
-        column = int(self.topology.columns(np.full((1, 3), SILENCE_UNIT))[0, STATES // 2])
+        column = int(self.topology.silence[self.topology.states // 2])
         return self.mixtures.means[column, self.mixtures.weights[column].argmax()]
+
+    @cached_property
+    def prior(self) -> Statistics:
+        return own_statistics(self.mixtures, PRIOR_FRAMES)
+
+    def project(self, normalised: torch.Tensor, counts: Sequence[int]) -> torch.Tensor:
+        """What the mixtures model, before any transform, for utterances that lie end to end."""
+        if self.projection is None:
+            return normalised
+        statics = normalised[:, : self.feature_config.statics]
+        return products(spliced(statics, counts), self.projection.to(normalised))
+
+    @property
+    def size(self) -> int:
+        return self.feature_config.size if self.projection is None else len(self.projection)
+
+    def fit_voice(self, projected: torch.Tensor, visits: Visits) -> Voice:
+        """Pauses say nothing of a voice, so they do not count."""
+        spoken = ~np.isin(visits.columns, self.topology.silence)
+        device = self.mixtures.weights.device
+        frames, columns, weights = (torch.from_numpy(own[spoken]).to(device) for own in visits)
+        features, columns, transform = projected.to(device)[frames.long()], columns.long(), None
+        if not len(features):
+            return Voice()
+        if self.transforms:
+            transform = fit_transform(self.mixtures, self.prior, features, columns, weights, ROUNDS)
+
+        def likelihood(gender: str) -> float:
+            adapted = transformed(features, transform)
+            return float(self.genders[gender].best_components(adapted, columns)[0] @ weights)
+
+        return Voice(transform, max(self.genders, key=likelihood, default=None))
+
+    def heard(self, features: torch.Tensor, moments: SpeakerMoments) -> torch.Tensor:
+        """Normalised and projected. Frames of digital silence stay NaN."""
+        normalised = self.normaliser.apply(features, moments)
+        if self.projection is None:
+            return normalised
+        live = ~features[:, 0].isnan()
+        result = features.new_full((len(features), self.size), torch.nan)
+        if count := int(live.sum()):
+            result[live] = self.project(normalised[live], [count])
+        return result
 
     def analyse(self, batch: Sequence[np.ndarray]) -> list[tuple[torch.Tensor, SpeakerMoments]]:
         return compute_features(batch, self.feature_config, self.mixtures.weights.device)
 
-    def score(self, batch: Sequence[tuple[torch.Tensor, SpeakerMoments]]) -> list[Scores]:
-        features = torch.cat([self.normaliser.apply(*item) for item in batch])
-        features = torch.where(features.isnan(), self.typical_pause, features)
-        parts = self.mixtures.log_probs(features).split([len(own) for own, _ in batch])
-        return [Scores(part if part.is_cuda else part.numpy(), self.frame_shift) for part in parts]
+    def adapt(self, batch: Sequence[tuple[torch.Tensor, Visits]], state: SpeakerMoments) -> Speaker:
+        visited = torch.cat([self.heard(own, state)[visits.frames] for own, visits in batch])
+        _, columns, weights = map(np.concatenate, zip(*(own for _, own in batch), strict=True))
+        live = np.flatnonzero(~visited[:, 0].isnan().cpu().numpy())
+        return state, self.fit_voice(visited, Visits(live, columns[live], weights[live]))
+
+    def score(self, batch: Sequence[tuple[torch.Tensor, Speaker]]) -> list[Scores]:
+        """Pieces that share their mixtures are scored together."""
+        by_gender: dict[str | None, dict[int, torch.Tensor]] = {}
+        for number, (features, speaker) in enumerate(batch):
+            moments, voice = speaker if isinstance(speaker, tuple) else (speaker, Voice())
+            own = transformed(self.heard(features, moments), voice.transform)
+            by_gender.setdefault(voice.gender, {})[number] = own
+        parts: dict[int, torch.Tensor] = {}
+        for gender, pieces in by_gender.items():
+            features = torch.cat(list(pieces.values()))
+            features = torch.where(features.isnan(), self.typical_pause, features)
+            log_probs = (self.genders[gender] if gender else self.mixtures).log_probs(features)
+            parts |= zip(pieces, log_probs.split([*map(len, pieces.values())]), strict=True)
+        ordered = (parts[number] for number in range(len(batch)))
+        return [Scores(own if own.is_cuda else own.numpy(), self.frame_shift) for own in ordered]
 
     def to(self, device: torch.device | str) -> "GmmModel":
-        return replace(self, mixtures=self.mixtures.to(device))
+        genders = {name: own.to(device) for name, own in self.genders.items()}
+        return replace(self, mixtures=self.mixtures.to(device), genders=genders)
 
     def save(self, folder: PathLike) -> None:
-        arrays = {name: getattr(self.mixtures, name).cpu().numpy() for name in MIXTURE_ARRAYS}
-        arrays |= {f"tree_{name}": array for name, array in self.topology.tree._asdict().items()}
-        arrays["loop_probs"] = self.topology.loop_probs
+        sets = {"": self.mixtures} | {f"{name}_": own for name, own in self.genders.items()}
+        arrays = {
+            prefix + name: getattr(own, name).cpu().numpy()
+            for prefix, own in sets.items()
+            for name in MIXTURE_ARRAYS
+        }
+        arrays |= self.topology.arrays()
         if self.normaliser.typical_variances is not None:
             arrays["typical_variances"] = self.normaliser.typical_variances
-        facts = {"features": asdict(self.feature_config), "phones": self.topology.phones}
+        if self.projection is not None:
+            arrays["projection"] = self.projection.numpy()
+        facts: dict = {"features": asdict(self.feature_config), "phones": self.topology.phones}
+        facts |= {"transforms": self.transforms, "genders": list(self.genders)}
         save_folder(folder, KIND, VERSION, facts, arrays)
 
     @classmethod
     def load(cls, folder: PathLike) -> "GmmModel":
         facts, arrays = load_folder(folder, KIND, VERSION)
-        tree = Tree(*(arrays[f"tree_{name}"] for name in Tree._fields))
         config = FeatureConfig(**facts["features"])
+
+        def mixtures(prefix: str) -> Mixtures:
+            return Mixtures(*(torch.from_numpy(arrays[prefix + name]) for name in MIXTURE_ARRAYS))
+
         return cls(
             config,
             Normaliser(config.statics, arrays.get("typical_variances")),
-            Topology(tuple(facts["phones"]), tree, arrays["loop_probs"]),
-            Mixtures(*(torch.from_numpy(arrays[name]) for name in MIXTURE_ARRAYS)),
+            Topology.from_arrays(facts["phones"], arrays),
+            mixtures(""),
+            torch.from_numpy(arrays["projection"]) if "projection" in arrays else None,
+            facts.get("transforms", False),
+            {name: mixtures(f"{name}_") for name in facts.get("genders", ())},
         )

@@ -9,6 +9,7 @@ import torch
 ABSENT = -1e10  # the log weight of an unused component; finite, so that products stay defined
 CPU_BLOCK = 1 << 19  # Gaussians × frames evaluated at once, to stay in a core's cache
 GPU_BLOCK = 1 << 26
+FRAME_BLOCK = 256
 
 
 def products(rows: torch.Tensor, frames: torch.Tensor) -> torch.Tensor:
@@ -41,6 +42,15 @@ class Mixtures:
         spread = torch.log(2 * math.pi * self.variances) + self.means**2 * precisions
         constants = self.weights.log().clamp(min=ABSENT) - spread.sum(-1) / 2
         return torch.cat([self.means * precisions, -precisions / 2, constants[..., None]], dim=-1)
+
+    def best_components(
+        self, features: torch.Tensor, columns: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """Each frame's log-likelihood in its own column, and the component that gives it."""
+        blocks = zip(expand(features).split(FRAME_BLOCK), columns.split(FRAME_BLOCK), strict=True)
+        terms = torch.cat([(self.coefficients[c] * x[:, None]).sum(-1) for x, c in blocks])
+        log_probs, components = terms.max(1)
+        return log_probs, components
 
     def log_probs(
         self, features: torch.Tensor, columns: torch.Tensor | None = None

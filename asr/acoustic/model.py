@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -29,6 +29,19 @@ class Scores:
         return own if isinstance(own, np.ndarray) else own.amax(1, keepdim=True).cpu().numpy()
 
 
+class Visits(NamedTuple):
+    """What a first pass found in a piece: the probability that a frame took a column."""
+
+    frames: np.ndarray  # int[visits]
+    columns: np.ndarray  # int[visits]
+    weights: np.ndarray  # float32[visits]
+
+    @classmethod
+    def along(cls, columns: np.ndarray) -> "Visits":
+        """Those of one path."""
+        return cls(np.arange(len(columns)), columns, np.ones(len(columns), np.float32))
+
+
 class AcousticModel(Protocol):
     @property
     def topology(self) -> AnyTopology:
@@ -49,6 +62,17 @@ class AcousticModel(Protocol):
     @property
     def overhang(self) -> float:
         """Seconds that a word goes on for after its last unit's frames, unless another begins."""
+
+    @property
+    def usual_weight(self) -> float:
+        """A language-model weight that suits the scale of its scores."""
+
+    @property
+    def adapts(self) -> bool:
+        """Whether a first pass over a speaker's pieces, given to `adapt`, improves their scores."""
+
+    def adapt(self, batch: Sequence[tuple[Any, Visits]], state: Any) -> Any:
+        """A better state of the speaker of these features."""
 
     def analyse(self, batch: Sequence[np.ndarray]) -> Sequence[tuple[Any, Any]]:
         """For each piece of speech, its features and what it tells of its speaker.

@@ -1,6 +1,6 @@
 """Phones, their places in a word, and the hidden Markov model of each phone in context."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import product
@@ -12,7 +12,7 @@ from asr.files import digest
 from asr.text.syllables import split_mark
 
 SILENCE = "<sil>"
-STATES = 3
+STATES = 3  # of a phone, at a GMM's frame rate
 BEGIN, MIDDLE, END, SINGLE = range(4)
 POSITIONS = 4
 SILENCE_UNIT = SINGLE  # silence is phone 0
@@ -36,6 +36,25 @@ class Topology:
         names = (SILENCE, *sorted(set(phones) - {SILENCE}))
         tree = Tree.flat(phone_groups(names), STATES)
         return cls(names, tree, np.full(tree.size, 0.75, np.float32))
+
+    @classmethod
+    def from_arrays(cls, phones: Iterable[str], arrays: Mapping[str, np.ndarray]) -> "Topology":
+        tree = Tree(*(arrays[f"tree_{name}"] for name in Tree._fields))
+        return cls(tuple(phones), tree, arrays["loop_probs"])
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        tree = {f"tree_{name}": array for name, array in self.tree._asdict().items()}
+        return tree | {"loop_probs": self.loop_probs}
+
+    @property
+    def states(self) -> int:
+        """Of each phone."""
+        return self.tree.roots.shape[1]
+
+    @property
+    def silence(self) -> np.ndarray:
+        """int32[states]: its columns, which are the same in every context."""
+        return self.columns(np.full((1, 3), SILENCE_UNIT))[0]
 
     @cached_property
     def phone_ids(self) -> dict[str, int]:
@@ -79,7 +98,7 @@ class Topology:
         return product(self.phones[1:], (True, False), (True, False))
 
     def columns(self, triphones: np.ndarray) -> np.ndarray:
-        """int[n, 3] units (left, centre, right) → int32[n, STATES] score columns."""
+        """int[n, 3] units (left, centre, right) → int32[n, states] score columns."""
         return self.tree.columns(contexts_of(triphones))
 
     @cached_property

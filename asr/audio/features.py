@@ -1,10 +1,9 @@
-"""MFCCs with deltas."""
+"""MFCCs with deltas, and log mel energies."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import Literal
+from functools import cache, partial
 
 import numpy as np
 import torch
@@ -18,16 +17,21 @@ from asr.errors import InputError
 FRAME_SHIFT = 0.010
 FRAME_LENGTH = 0.025
 MEL_BINS = 23
+FILTERBANK = 40  # the size that stands for so many log mel energies
 DELTA_REACH = 2  # frames on each side
+SPLICE_REACH = 4
 CPU_BLOCK = 3000  # frames analysed at once
 GPU_BLOCK = 100_000
 
 
 @dataclass(frozen=True)
 class FeatureConfig:
-    """39 values: 13 MFCCs, Δ and ΔΔ. 25 values, as in both papers: 12 MFCCs, Δ and Δ power."""
+    """39 values: 13 MFCCs, Δ and ΔΔ. 25 values, as in both papers: 12 MFCCs, Δ and Δ power.
 
-    size: Literal[25, 39] = 39
+    40 values, for a network: log mel energies.
+    """
+
+    size: int = 39
     rate: int = 16000
 
     @property
@@ -40,7 +44,7 @@ class FeatureConfig:
 
     @property
     def statics(self) -> int:
-        return 13 if self.size == 39 else 12
+        return {25: 12, 39: 13, FILTERBANK: FILTERBANK}[self.size]
 
 
 def count_frames(samples: np.ndarray, config: FeatureConfig) -> int:
@@ -69,12 +73,13 @@ def compute_features(
     is_live = torch.from_numpy(np.concatenate(live)).to(device)
     cepstra = compute_cepstra(batch, counts, config, device)[is_live]
     runs = [end - start for own in live for start, end in runs_of(own).tolist()]
-    deltas = deltas_within(cepstra, runs)
-    if config.size == 39:
-        levels = cepstra[:, 0] / math.sqrt(MEL_BINS)
+    if config.size == FILTERBANK:
+        levels, values = cepstra.mean(1), cepstra
+    elif config.size == 39:
+        levels, deltas = cepstra[:, 0] / math.sqrt(MEL_BINS), deltas_within(cepstra, runs)
         values = torch.cat([cepstra, deltas, deltas_within(deltas, runs)], dim=1)
     else:
-        levels = cepstra[:, 0]
+        levels, deltas = cepstra[:, 0], deltas_within(cepstra, runs)
         values = torch.cat([cepstra[:, 1:], deltas[:, 1:], deltas[:, :1]], dim=1)
     features = values.new_full((len(is_live), config.size), torch.nan)
     features[is_live] = values
@@ -99,7 +104,7 @@ def compute_cepstra(
     config: FeatureConfig,
     device: torch.device | str,
 ) -> torch.Tensor:
-    """float32[all frames, 13]. Column 0 is c0 for 39 values and log power for 25.
+    """float32[all frames, 13]. Column 0 is c0 for 39 values and log power for 25. Or the 40.
 
     The utterances are laid end to end, each from the start of a frame, and analysed as one signal.
     """
@@ -113,12 +118,13 @@ def compute_cepstra(
             own[first : first + len(dither())] += dither()[: len(own) - first]
     step = CPU_BLOCK if str(device) == "cpu" else GPU_BLOCK
     waveform = torch.from_numpy(signal)[None]
+    analyse = partial(kaldi.mfcc, num_mel_bins=MEL_BINS, use_energy=config.size == 25)
+    if config.size == FILTERBANK:
+        analyse = partial(kaldi.fbank, num_mel_bins=FILTERBANK)
     blocks = [
-        kaldi.mfcc(
+        analyse(
             waveform[:, first * shift : (first + step + overlap) * shift].to(device),
             sample_frequency=config.rate,
-            num_mel_bins=MEL_BINS,
-            use_energy=config.size == 25,
         )
         for first in range(0, starts[-1] - overlap, step)
     ]
@@ -135,7 +141,17 @@ def deltas_within(values: torch.Tensor, counts: list[int]) -> torch.Tensor:
     return padded[spans(inner, counts, 0).to(values.device)]
 
 
-def spans(starts: np.ndarray, counts: list[int], margin: int) -> torch.Tensor:
+def spliced(values: torch.Tensor, counts: Sequence[int]) -> torch.Tensor:
+    """[frames, size] → [frames, (2 · SPLICE_REACH + 1) · size]: each frame among its neighbours."""
+    starts = np.cumsum([0, *counts])
+    padded = values[spans(starts, counts, SPLICE_REACH).to(values.device)]
+    size = values.shape[1]
+    windows = padded.flatten().unfold(0, (2 * SPLICE_REACH + 1) * size, size)
+    firsts = starts + 2 * SPLICE_REACH * np.arange(len(starts))
+    return windows[spans(firsts, counts, 0).to(values.device)]
+
+
+def spans(starts: np.ndarray, counts: Sequence[int], margin: int) -> torch.Tensor:
     """The indices of each span in turn, with its first and last repeated `margin` more times."""
     parts = [
         start + np.arange(-margin, count + margin).clip(0, count - 1)

@@ -6,7 +6,19 @@ import sys
 
 import typer
 
-from asr.cli import calibrate, decode, graph, lattice, lm, report, rescore, score, train, transcribe
+from asr.cli import (
+    align,
+    calibrate,
+    decode,
+    graph,
+    lattice,
+    lm,
+    report,
+    rescore,
+    score,
+    train,
+    transcribe,
+)
 from asr.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -18,6 +30,7 @@ def describe() -> None:
 
 
 app.command()(transcribe.transcribe)
+app.command()(align.align)
 app.command()(train.train)
 app.command()(decode.decode)
 app.command()(rescore.rescore)

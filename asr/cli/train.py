@@ -12,7 +12,7 @@ Corpus = Annotated[str | None, typer.Option(metavar="CORPUS", help="Replaces the
 
 def train(
     config: Annotated[
-        Path | None, typer.Argument(help="A YAML file, as in configs/. Default: the best GMM.")
+        Path | None, typer.Argument(help="A YAML file, as in configs/. Default: a plain GMM.")
     ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The model's folder. Default: exp/CONFIG.")
@@ -50,4 +50,8 @@ def train(
     from asr.train.recipe import run_recipe
 
     out = out or Path("exp") / (config.stem if config else "default")
-    print(run_recipe(settings, out, threads=threads, device=device, allow_commands=allow_commands))
+    results = run_recipe(
+        settings, out, threads=threads, device=device, allow_commands=allow_commands
+    )
+    if results:
+        print(results)

@@ -1,4 +1,4 @@
-"""A Kaldi data folder: wav.scp, and optionally text, segments and utt2spk."""
+"""A Kaldi data folder: wav.scp, and optionally text, segments, utt2spk and spk2gender."""
 
 import math
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from asr.corpora.storage import (
     locate,
     recipe_folders,
 )
-from asr.corpora.utterance import Listed, Utterance, parse_seconds
+from asr.corpora.utterance import Listed, Utterance, parse_gender, parse_seconds
 from asr.errors import InputError
 from asr.files import read_lines
 
@@ -21,6 +21,7 @@ from asr.files import read_lines
 def list_kaldi(folder: Path, allow_commands: bool) -> Iterator[Listed]:
     recordings = dict(_read_recordings(folder / "wav.scp", allow_commands))
     texts, speakers = read_keyed(folder / "text"), read_keyed(folder / "utt2spk")
+    genders = {name: own for name, (_, own) in read_keyed(folder / "spk2gender").items()}
     segmented = (folder / "segments").exists()
     spans = dict(_read_segments(folder / "segments", recordings)) if segmented else recordings
     for name in sorted(spans.keys() | texts.keys()):
@@ -31,8 +32,9 @@ def list_kaldi(folder: Path, allow_commands: bool) -> Iterator[Listed]:
             cause = f"{place}: no audio; {'segments' if segmented else 'wav.scp'} lacks this id"
             utterance = Utterance(name, name, None, name, NoAudio(cause))
         text = texts[name][1] if name in texts else None
-        speaker = speakers[name][1] if name in speakers else ""
-        yield place, replace(utterance, text=text, speaker=speaker or utterance.recording)
+        speaker = (speakers[name][1] if name in speakers else "") or utterance.recording
+        gender = parse_gender(genders.get(speaker))
+        yield place, replace(utterance, text=text, speaker=speaker, gender=gender)
 
 
 def read_keyed(path: Path) -> dict[str, tuple[str, str]]:

@@ -10,9 +10,9 @@ from asr.audio.reading import AUDIO_SUFFIXES
 from asr.corpora.folder import walk
 from asr.corpora.kaldi import read_keyed
 from asr.corpora.storage import AudioFile, first_line
-from asr.corpora.utterance import Listed, Utterance
+from asr.corpora.utterance import Listed, Utterance, parse_gender
 from asr.errors import InputError
-from asr.files import cache_folder
+from asr.files import cache_folder, read_lines
 
 PARTS = {  # each part's resource number at openslr.org
     **dict.fromkeys(["train-clean-5", "dev-clean-2"], 31),
@@ -32,6 +32,7 @@ def is_librispeech(folder: Path) -> bool:
 
 
 def list_librispeech(folder: Path) -> Iterator[Listed]:
+    genders = read_genders(folder.absolute())
     for chapter, group in groupby(walk(folder.absolute()), lambda path: path.parent):
         files = list(group)
         audio = {path.stem: path for path in files if path.suffix.lower() in AUDIO_SUFFIXES}
@@ -40,7 +41,15 @@ def list_librispeech(folder: Path) -> Iterator[Listed]:
         for name in sorted(audio.keys() | texts.keys()):
             path = str(audio.get(name) or chapter / f"{name}.flac")
             place, text = texts.get(name, (path, None))
-            yield place, Utterance(name, name.partition("-")[0], text, name, AudioFile(path))
+            gender = genders.get(speaker := name.partition("-")[0])
+            yield place, Utterance(name, speaker, text, name, AudioFile(path), gender=gender)
+
+
+def read_genders(folder: Path) -> dict[str, str | None]:
+    """By speaker, from the list that lies beside the parts."""
+    listings = filter(Path.is_file, (own / "SPEAKERS.TXT" for own in folder.parents[:3]))
+    rows = (line.split("|") for path in listings for _, line in read_lines(path))
+    return {row[0].strip(): parse_gender(row[1]) for row in rows if len(row) > 1}
 
 
 def check_part(part: str) -> None:

@@ -28,7 +28,7 @@ from asr.corpora.storage import (
     locate,
     recipe_folders,
 )
-from asr.corpora.utterance import Listed, Utterance
+from asr.corpora.utterance import Listed, Utterance, parse_gender
 from asr.errors import InputError
 from asr.files import PathLike, read_lines, replacing
 
@@ -60,6 +60,8 @@ def as_cut(utterance: Utterance, recording: Record) -> Record:
     }
     supervision = {**span, "start": 0.0, "recording_id": utterance.recording}
     supervision |= {"speaker": utterance.speaker, "text": utterance.text}
+    if utterance.gender:
+        supervision["gender"] = utterance.gender
     if utterance.important:
         supervision["custom"] = {"important": list(utterance.important)}
     return {
@@ -179,6 +181,7 @@ def _utterance(supervision: Record, recording: Record | str, name: object) -> Ut
         start=float(supervision["start"]),
         duration=float(supervision["duration"]),
         important=(important,) if isinstance(important, str) else tuple(map(str, important)),
+        gender=parse_gender(supervision.get("gender")),
     )
 
 

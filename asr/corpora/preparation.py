@@ -63,11 +63,13 @@ def prepare_corpus(
     return lost
 
 
-def load_corpus(source: PathLike, allow_commands: bool = False) -> list[Utterance]:
+def load_corpus(
+    source: PathLike, allow_commands: bool = False, skipped: Skipped | None = None
+) -> list[Utterance]:
     """A corpus small enough to list in memory. What cannot be used is logged and left out."""
     with tempfile.TemporaryDirectory() as folder:
         manifest = Path(folder) / "cuts.jsonl"
-        prepare_corpus(source, manifest, Skipped(), allow_commands)
+        prepare_corpus(source, manifest, Skipped() if skipped is None else skipped, allow_commands)
         return list(read_utterances(manifest, allow_commands))
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from asr.audio.reading import AUDIO_SUFFIXES
 from asr.corpora.folder import name_files
 from asr.corpora.storage import AudioFile, NoAudio, locate
-from asr.corpora.utterance import Listed, Utterance, parse_seconds
+from asr.corpora.utterance import Listed, Utterance, parse_gender, parse_seconds
 from asr.errors import InputError
 from asr.files import reading
 
@@ -20,6 +20,7 @@ HEADINGS = {  # compared in lower case, and without anything but letters
     "text": "text transcript transcription sentence words",
     "id": "id utterance utteranceid uttid utt",
     "speaker": "speaker speakerid spk spkid clientid",
+    "gender": "gender",
     "start": "start starttime begin offset",
     "end": "end endtime stop",
     "duration": "duration",
@@ -50,7 +51,8 @@ def list_table(path: Path) -> Iterator[Listed]:
         audio = AudioFile(file) if file else NoAudio(f"{place}: no audio file is named")
         speaker, text = row.get("speaker") or recording, row.get("text") or None
         listed = tuple(filter(None, map(str.strip, re.split("[;|]", row.get("important", "")))))
-        yield place, Utterance(name, speaker, text, recording, audio, 0, start, duration, listed)
+        span, gender = (0, start, duration), parse_gender(row.get("gender"))
+        yield place, Utterance(name, speaker, text, recording, audio, *span, listed, gender)
 
 
 def _read_rows(path: Path) -> Iterator[tuple[str, dict[str, str]]]:

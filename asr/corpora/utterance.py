@@ -10,6 +10,8 @@ from asr.audio.reading import gathered
 from asr.corpora.storage import Audio
 from asr.errors import InputError
 
+GENDERS = {"f": "f", "female": "f", "woman": "f", "m": "m", "male": "m", "man": "m"}
+
 
 @dataclass(frozen=True)
 class Utterance:
@@ -28,6 +30,7 @@ class Utterance:
     start: float = 0.0  # seconds into the recording
     duration: float = math.inf  # seconds
     important: tuple[str, ...] = ()  # its own list, each item as a line of a list file
+    gender: str | None = None  # the speaker's: "f" or "m"
 
     def load(self, rate: int) -> np.ndarray:
         """float32[samples] in −1..1 at `rate` Hz. Thread-safe. Raises `InputError`."""
@@ -39,6 +42,11 @@ class Utterance:
 
 
 Listed = tuple[str, Utterance]  # what a corpus reader yields: "file, line N" and what stands there
+
+
+def parse_gender(written: object) -> str | None:
+    """None for anything else, such as Common Voice's "other"."""
+    return GENDERS.get(str(written).strip().lower().partition("_")[0])
 
 
 def parse_seconds(written: str, place: str) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from asr.corpora.storage import AudioFile
-from asr.corpora.utterance import Listed, Utterance
+from asr.corpora.utterance import Listed, Utterance, parse_gender
 from asr.errors import InputError
 from asr.files import read_json
 
@@ -38,7 +38,8 @@ def list_wuw(folder: Path, part: str) -> Iterator[Listed]:
             if (call := int(entry["sessionNumber"])) in CALLS[part]:
                 path = folder.absolute() / entry["filePath"]
                 text, audio = clean_transcript(entry["transcription"]), AudioFile(str(path))
-                utterance = Utterance(path.stem, f"WUWII{call:05d}", text, path.stem, audio)
+                speaker, gender = f"WUWII{call:05d}", parse_gender(entry.get("gender"))
+                utterance = Utterance(path.stem, speaker, text, path.stem, audio, gender=gender)
                 yield f"{listing}, entry {number}", utterance
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{listing}: not the listing of WUW-II ({error!r})") from None

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import kaldifst
 import numpy as np
 
-from asr.acoustic.topology import BEGIN, POSITIONS, SILENCE_UNIT, STATES, Topology
+from asr.acoustic.topology import BEGIN, POSITIONS, SILENCE_UNIT, Topology
 from asr.graph import network
 from asr.graph.composition import compose, compose_words, labelled_network, optimise
 from asr.graph.network import NONE, Network
@@ -25,11 +25,12 @@ def hmm_fst(
 
     `windows` are C's input labels: three unit symbols (0 beyond an end), or a negated other symbol.
     """
+    states = topology.states
     triphones = np.flatnonzero([len(window) == 3 for window in windows])
     others = np.flatnonzero([len(window) == 1 for window in windows])
     units = np.array([windows[label] for label in triphones.tolist()]) - 1
     units[units < 0] = SILENCE_UNIT
-    beginning = np.where(np.arange(STATES) == 0, units[:, 1:2], NONE)
+    beginning = np.where(np.arange(states) == 0, units[:, 1:2], NONE)
     keys = (beginning + 1) * topology.size + topology.columns(units)
     keys, inputs = np.unique(keys, return_inverse=True)
 
@@ -43,11 +44,12 @@ def hmm_fst(
     negated = np.array([windows[label][0] for label in others.tolist()])
     silent["word"], silent["boundary"] = symbols.meaning(-negated)
 
-    chains = np.zeros((len(triphones), STATES + 1), np.int32)  # each from state 0 back to it
-    chains[:, 1:-1] = 1 + np.arange(len(triphones) * (STATES - 1)).reshape(-1, STATES - 1)
-    outputs = np.where(np.arange(STATES) == 0, triphones[:, None], 0)
+    chains = np.zeros((len(triphones), states + 1), np.int32)  # each from state 0 back to it
+    inner = chains[:, 1:-1]
+    inner[:] = 1 + np.arange(inner.size).reshape(inner.shape)
+    outputs = np.where(np.arange(states) == 0, triphones[:, None], 0)
     arcs = [
-        make_arcs(1 + inputs.reshape(-1, STATES), outputs, 0.0, chains[:, 1:]),
+        make_arcs(1 + inputs.reshape(-1, states), outputs, 0.0, chains[:, 1:]),
         make_arcs(1 + len(keys) + np.arange(len(others)), others, 0.0, 0),
     ]
     sources = np.concatenate([chains[:, :-1].ravel(), np.zeros(len(others), np.int32)])

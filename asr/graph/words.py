@@ -11,7 +11,9 @@ and the language model has only one of those.
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import count
+from statistics import mode
 from typing import NamedTuple
 
 import numpy as np
@@ -83,23 +85,34 @@ class Builder:
 def lexicon_fst(
     sounds: Sounds, topology: AnyTopology, symbols: Symbols, pause: tuple[int, float] | None = None
 ) -> Fst:
-    """`pause` is a unit, and its probability at the start and after each word."""
-    builder, gap = Builder(), 0
+    """`pause` is a unit, and its probability at the start and where the lexicon gives none."""
+    builder = Builder()
     builder.chain(0, [symbols.backoff], BACKOFF_WORD, 0.0, 0)
-    if pause:
-        gap = builder.new_state()
-        builder.chain(gap, [0], 0, -math.log1p(-pause[1]), 0)
-        builder.chain(gap, [pause[0] + 1], 0, -math.log(pause[1]), 0)
+
+    @cache
+    def gap(probability: float | None) -> int:
+        if not pause:
+            return 0
+        if probability is None:
+            return gap(pause[1])
+        state = builder.new_state()
+        builder.chain(state, [0], 0, -math.log1p(-probability), 0)
+        builder.chain(state, [pause[0] + 1], 0, -math.log(probability), 0)
+        return state
+
+    start, given = gap(None), [v.pause for own in sounds.words.values() for v in own if v.pause]
+    usual = mode(given) if given else None
     for word, variants in sounds.words.items():
         for variant in variants:
             symbol = symbols.word(word, len(variant.phones) == 1)
             labels = symbols.labels(topology.units(variant.phones), symbol)
-            builder.chain(0, labels, word + 2, -math.log(variant.probability), gap)
+            after = gap(variant.pause or usual)
+            builder.chain(0, labels, word + 2, -math.log(variant.probability), after)
     for word, model in sounds.classes.items():
-        add_class(builder, word, model, topology, symbols, gap)
+        add_class(builder, word, model, topology, symbols, gap(usual))
     sources, *fields = np.array(builder.arcs).T
     final_costs = np.where(np.arange(builder.new_state()) == 0, 0, np.inf)
-    return Fst(sources.astype(np.int32), make_arcs(*fields), final_costs, gap)
+    return Fst(sources.astype(np.int32), make_arcs(*fields), final_costs, start)
 
 
 def add_class(

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from asr.acoustic.checkpoint import Checkpoint
-from asr.acoustic.ctc import CtcModel, onnx_encoder
+from asr.acoustic.ctc import CtcModel, Encode, onnx_encoder
 from asr.acoustic.tokens import TokenTopology
 from asr.errors import InputError
 from asr.files import PathLike, reading
@@ -57,17 +57,19 @@ class PretrainedModel:
         return self.checkpoint.topology
 
     def load(self, device: str, precision: str = "auto", threads: int | None = None) -> CtcModel:
+        return CtcModel(self.checkpoint, self.encoder(device, precision, threads))
+
+    def encoder(self, device: str, precision: str, threads: int | None) -> Encode:
         """8 bits with ONNX Runtime on a CPU, or float32 with torch anywhere."""
         if precision == "int8" and device != "cpu":
             raise InputError("precision int8 is for the CPU; a GPU takes float32")
         if precision == "float32" or device != "cpu":
             from asr.acoustic.encoder import Encoder
 
-            return CtcModel(self.checkpoint, Encoder(self.checkpoint).to(device).run)
-        folder = cached("encoder", [EXPORT_VERSION, self.identity], self.export)
-        return CtcModel(
-            self.checkpoint, onnx_encoder(folder / "encoder.onnx", threads or core_count())
-        )
+            return Encoder(self.checkpoint).to(device).run
+        inputs = [EXPORT_VERSION, self.identity, *self.checkpoint.layers]
+        folder = cached("encoder", inputs, self.export)
+        return onnx_encoder(folder / "encoder.onnx", threads or core_count())
 
     def export(self, folder: Path) -> None:
         logger.info("Quantising the encoder, once; it takes about a minute")
@@ -79,6 +81,7 @@ class PretrainedModel:
             "asr.acoustic.export",
             source,
             folder / "encoder.onnx",
+            *map(str, self.checkpoint.layers),
         ]
         # Without the threshold, glibc keeps a gigabyte of the temporaries.
         environment = {**os.environ, "MALLOC_MMAP_THRESHOLD_": "131072"}

@@ -9,11 +9,12 @@ from asr.acoustic.topology import Topology
 from asr.errors import InputError
 from asr.files import PathLike, file_digest, read_json
 from asr.graph.decoding import DecodingGraph
-from asr.store import MANIFEST
+from asr.store import MANIFEST, kind_of
 from asr.text.lexicon import Lexicon
 
 if TYPE_CHECKING:
     from asr.acoustic.gmm import GmmModel
+    from asr.acoustic.hybrid import HybridModel
 
 
 @dataclass(frozen=True)
@@ -69,10 +70,21 @@ class TrainedModel:
     def topology(self) -> Topology:
         return self.load("cpu").topology
 
-    def load(self, device: str, precision: str = "auto", threads: int | None = None) -> "GmmModel":
-        from asr.acoustic.gmm import GmmModel
+    def load(
+        self, device: str, precision: str = "auto", threads: int | None = None
+    ) -> "GmmModel | HybridModel":
+        from asr.acoustic import gmm, hybrid
+        from asr.acoustic.fronts import Filterbank, Front
+        from asr.models.encoders import frozen_encoder
 
-        return GmmModel.load(self.acoustic).to(device)
+        def make_front(facts: dict[str, Any]) -> Front:
+            if "encoder" not in facts:
+                return Filterbank(facts["rate"], device)
+            return frozen_encoder(facts["encoder"], facts["layers"], device, precision, threads)
+
+        if kind_of(self.acoustic) == hybrid.KIND:
+            return hybrid.HybridModel.load(self.acoustic, make_front, device)
+        return gmm.GmmModel.load(self.acoustic).to(device)
 
     def load_lexicon(self, other: PathLike | None = None) -> Lexicon:
         return Lexicon.load(other or self.lexicon, self.topology.phones)

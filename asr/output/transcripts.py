@@ -140,11 +140,14 @@ def kaldi_line(name: str, text: str) -> str:
 def ctm_lines(recording: str, channel: int, offset: float, words: Sequence[Word]) -> list[str]:
     """`channel` counts from 0, and is for words that have none. `offset` is added to the times."""
     return [
-        f"{recording} {w.channel or channel + 1} {offset + w.start:.2f} "
-        f"{w.end - w.start:.2f} {w.text}"
+        ctm_line(recording, w.channel or channel + 1, offset + w.start, w.end - w.start, w.text)
         for word in words
         for w in apart(word)
     ]
+
+
+def ctm_line(recording: str, channel: int, start: float, duration: float, text: str) -> str:
+    return f"{recording} {channel} {start:.2f} {duration:.2f} {text}"
 
 
 def apart(word: Word) -> list[Word]:

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from asr.acoustic.model import Scores
+from asr.acoustic.model import Scores, Visits
 from asr.errors import InputError
 from asr.graph.decoding import DecodingGraph
 from asr.graph.layout import with_word_costs
 from asr.lattice.building import build_lattice
 from asr.lattice.lattice import Lattice
 from asr.lattice.segments import StateLattice
+from asr.lattice.visits import visits_of
 from asr.search.options import SearchOptions
 
 
@@ -53,6 +54,11 @@ class Engine(ABC):
             return Lattice.silent(paths.frames, paths.frame_shift, weights, partial=True)
         states = self.read_states(paths.found)
         return build_lattice(states, self.graph, paths.frame_shift, weights, beam)
+
+    def visits(self, paths: Paths) -> Visits:
+        if paths.found is None:
+            return Visits.along(np.zeros(0, np.int64))
+        return visits_of(self.read_states(paths.found), 1 / self.options.weights.lm_weight)
 
     @abstractmethod
     def search_frames(self, batch: Sequence[Any]) -> list[Any]:

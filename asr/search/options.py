@@ -1,12 +1,13 @@
 """How widely to search."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 
 from asr.errors import InputError
 from asr.lattice.lattice import Weights
 
 WIDER = 1.25
+FIRST_PASS = (10.0, 2000, 4.0)
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,11 @@ class SearchOptions:
         for name, value in (("word", self.weights.word_cost), ("oov", self.weights.oov_cost)):
             if not math.isfinite(value):
                 raise InputError(f"{name}-cost must be a number, not {value}")
+
+    def narrower(self) -> "SearchOptions":
+        """For the first pass of a model that adapts, which need only be roughly right."""
+        beam, max_active, lattice_beam = map(min, FIRST_PASS, astuple(self))
+        return SearchOptions(beam, int(max_active), lattice_beam, self.weights)
 
     def wider(self) -> "SearchOptions":
         """For a second try at speech that is in doubt."""

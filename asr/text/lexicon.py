@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import resources
+from itertools import starmap
 from statistics import mode
 from typing import TYPE_CHECKING
 
@@ -32,6 +33,7 @@ _SEPARATED = re.compile(r'[^\W\d]"?[,;|]')
 class Pronunciation:
     phones: tuple[str, ...]
     probability: float = 1.0
+    pause: float | None = None  # the probability of one after it, where that is known
 
 
 class Lexicon:
@@ -73,15 +75,22 @@ class Lexicon:
             raise InputError(f"{path}: holds no words")
         return cls(exact | {word: stripped[word] for word in stripped if word not in exact})
 
+    @classmethod
+    def of_letters(cls, words: Iterable[str]) -> "Lexicon":
+        """For a language with no dictionary: each word sounds as its letters."""
+        spelt = ((word, letters_of(word)) for word in sorted(set(words)))
+        return cls({word: (Pronunciation(letters),) for word, letters in spelt if letters})
+
     def save(self, path: PathLike) -> None:
-        """Write Kaldi's lexicon.txt, or its lexiconp.txt if some probability is not 1."""
+        """Write Kaldi's lexicon.txt; or its lexiconp.txt, with any pauses as a third column."""
         entries = [(w, v) for w in sorted(self.pronunciations) for v in self.pronunciations[w]]
-        weighted = any(variant.probability != 1 for _, variant in entries)
-        lines = (
-            f"{word} {f'{float(v.probability)} ' if weighted else ''}{' '.join(v.phones)}\n"
-            for word, v in entries
-        )
-        write_text(path, "".join(lines))
+        weighted = any(variant.probability != 1 or variant.pause for _, variant in entries)
+
+        def line(word: str, variant: Pronunciation) -> str:
+            numbers = filter(None, (variant.probability, variant.pause)) if weighted else ()
+            return " ".join([word, *(str(float(own)) for own in numbers), *variant.phones]) + "\n"
+
+        write_text(path, "".join(starmap(line, entries)))
 
     def pronounce(self, words: Iterable[str]) -> dict[str, tuple[Pronunciation, ...]]:
         """The listed pronunciations of each normalised word, or else one from its spelling.
@@ -92,6 +101,9 @@ class Lexicon:
         return {word: variants for word, variants in found.items() if variants}
 
     def _guess(self, word: str) -> tuple[Pronunciation, ...]:
+        if self._is_of_letters:
+            letters = letters_of(word)
+            return (Pronunciation(letters),) if letters and {*letters} <= {*self.phones} else ()
         plain = "".join(map(self._known_letter, unicodedata.normalize("NFD", word)))
         plain = unicodedata.normalize("NFC", plain)
         if listed := self.pronunciations.get(plain):
@@ -129,6 +141,11 @@ class Lexicon:
         return {phone: mode(endings) for phone, endings in heard.items() if endings}
 
     @cached_property
+    def _is_of_letters(self) -> bool:
+        listed = self.pronunciations.items()
+        return all(v.phones == letters_of(word) for word, variants in listed for v in variants)
+
+    @cached_property
     def _letters(self) -> frozenset[str]:
         return frozenset(unicodedata.normalize("NFD", "".join(self.pronunciations)))
 
@@ -138,6 +155,12 @@ class Lexicon:
 
         listed = self.pronunciations.items()
         return SpellingModel.learn([(w, v.phones) for w, variants in listed for v in variants])
+
+
+def letters_of(word: str) -> tuple[str, ...]:
+    """Letters and marks. A Hangul syllable counts as the two or three letters that make it up."""
+    parts = (unicodedata.normalize("NFD", c) if "가" <= c <= "힣" else c for c in word)
+    return tuple(c for c in "".join(parts) if unicodedata.category(c)[0] in "LM")
 
 
 def _read_entries(path: PathLike) -> Iterator[tuple[int, str, Pronunciation]]:
@@ -151,15 +174,16 @@ def _read_entries(path: PathLike) -> Iterator[tuple[int, str, Pronunciation]]:
     for number, (written, *rest) in rows:
         if not written.isalpha() and _SEPARATED.search(written):
             raise InputError(f"{path}, line {number}: put a space or a tab after the word")
-        probability = 1.0
+        probability, terms = 1.0, []
         if weighted and rest and (rest[0] not in phones or rest[0][0].isdigit()):
             probability = _probability(rest.pop(0), f"{path}, line {number}")
             while rest and _DECIMAL.fullmatch(rest[0]):  # the silence terms of lexiconp_silprob
-                rest.pop(0)
+                terms.append(float(rest.pop(0).replace(",", ".")))
         if not rest:
             raise InputError(f'{path}, line {number}: "{written}" has no phones')
         word = _VARIANT.sub("", written) if written.endswith(")") else written
-        yield number, word, Pronunciation(tuple(map(sys.intern, rest)), probability)
+        pause = min(max(terms[0], 0.01), 0.99) if terms else None
+        yield number, word, Pronunciation(tuple(map(sys.intern, rest)), probability, pause)
 
 
 def _split(line: str) -> list[str]:

@@ -24,8 +24,8 @@ MIN_LEAF_FRAMES = 50.0
 class ContextStatistics:
     """Sums of (x, x², 1) for each state of each triphone seen. The phone set bounds their size."""
 
-    def __init__(self, phones: int, size: int) -> None:
-        self.shape = (phones, phones, POSITIONS, phones, STATES)
+    def __init__(self, phones: int, size: int, states: int = STATES) -> None:
+        self.shape = (phones, phones, POSITIONS, phones, states)
         self.rows: dict[int, int] = {}
         self.table = torch.zeros(1024, 2 * size + 1, dtype=torch.float64)
 
@@ -94,7 +94,7 @@ def make_questions(
     groups = phone_groups(phones)
     marks = np.array([split_mark(phone)[1] for phone in phones])
     sets = [marks == mark for mark in set(marks)]
-    for state in range(STATES):
+    for state in range(contexts[:, STATE].max() + 1):
         chosen = contexts[:, STATE] == state
         by_phone = sum_by(contexts[chosen, PHONE], sums[chosen], len(phones))
         sets += merge_alike(by_phone, floor)
@@ -134,7 +134,7 @@ def grow_tree(statistics: ContextStatistics, phones: Sequence[str], leaves: int)
     contexts, sums = statistics.contexts, statistics.sums
     floor = VARIANCE_FLOOR * np.maximum(variances_of(sums.sum(0)), 1e-6)
     questions = make_questions(contexts, sums, phones, floor)
-    flat = Tree.flat(phone_groups(phones), STATES)
+    flat = Tree.flat(phone_groups(phones), states := statistics.shape[STATE])
     # references[:flat.size] are the roots; then each node adds two, for its no and its yes.
     references = [~column for column in range(flat.size)]
     keys: list[int] = []
@@ -149,7 +149,7 @@ def grow_tree(statistics: ContextStatistics, phones: Sequence[str], leaves: int)
     root_of_row = ~flat.roots[contexts[:, PHONE], contexts[:, STATE]]
     # Silence, with the first roots, stays whole. Over a long pause, one context's silence would
     # push all others out of the beam, and so decide the words on both sides.
-    for root in range(STATES, flat.size):
+    for root in range(states, flat.size):
         offer(root, np.flatnonzero(root_of_row == root))
     while candidates and len(keys) < len(members):
         _, place, key, question, rows = heapq.heappop(candidates)

@@ -51,6 +51,36 @@ class Stage(Section):
     iterations: int = Field(ge=2)
     realignments: NonNegativeInt
     hours: PositiveFloat | None = None  # train on about this much, spread over the corpus
+    lda: int | None = Field(default=None, ge=2, le=100)  # project to this size, from here on
+    adapt: bool = False  # transform each speaker's features
+
+    @model_validator(mode="after")
+    def one_transform(self) -> "Stage":
+        if self.lda and self.adapt:
+            raise ValueError("give `lda` a stage of its own, before the one with `adapt`")
+        if (self.lda or self.adapt) and not self.states:
+            raise ValueError("`lda` and `adapt` need a stage with `states`")
+        return self
+
+
+class Hybrid(Section):
+    """A network that learns from the last stage's alignments, and takes the GMM's place."""
+
+    encoder: str | None = None  # a pretrained one's hub name or folder
+    layers: list[PositiveInt] | None = Field(default=None, min_length=1)  # of the encoder
+    states: int = Field(default=1000, gt=0, le=10000)
+    width: int = Field(default=256, ge=8, le=4096)
+    depth: int = Field(default=8, gt=0, le=100)
+    epochs: int = Field(default=40, gt=0, le=10000)
+    batch: int = Field(default=32, gt=0, le=65536)  # chunks, over all processes
+    learning_rate: PositiveFloat = 0.004
+    sequence: bool = True  # lattice-free MMI; without it, cross-entropy alone
+
+    @model_validator(mode="after")
+    def layers_of_encoder(self) -> "Hybrid":
+        if self.layers and not self.encoder:
+            raise ValueError("`layers` are those of an `encoder`; the network's own are `depth`")
+        return self
 
 
 class Oov(Section):
@@ -107,6 +137,7 @@ class TrainingConfig(Section):
     )
     features: Features = Features()
     lexicon: str | None = None
+    units: Literal["phones", "letters"] = "phones"
     stages: list[Stage] = Field(
         [
             Stage(mixtures=6, iterations=20, realignments=12, hours=1.5),
@@ -115,6 +146,9 @@ class TrainingConfig(Section):
         ],
         min_length=1,
     )
+    pronunciation_probabilities: bool = False  # and those of pauses
+    genders: bool = False
+    network: Hybrid | None = None
     language_model: LanguageModel = LanguageModel()
     decoding: Decoding = Decoding()
 
@@ -124,6 +158,14 @@ class TrainingConfig(Section):
         if stages[0].states or not all(stage.states for stage in stages[1:]):
             raise ValueError("the first stage (monophones) takes no `states`; all others need it")
         return stages
+
+    @model_validator(mode="after")
+    def no_idle_key(self) -> "TrainingConfig":
+        if self.lexicon and self.units == "letters":
+            raise ValueError("give a `lexicon` or `units: letters`, not both")
+        if self.genders and self.network:
+            raise ValueError("`genders` are for a GMM; a `network` takes its place")
+        return self
 
 
 def parse_yaml(text: str, name: object) -> Any:

@@ -16,10 +16,13 @@ SPLIT_STEP = 0.2  # in standard deviations
 
 
 def accumulate(
-    mixtures: Mixtures, features: torch.Tensor, columns: torch.Tensor
+    mixtures: Mixtures,
+    features: torch.Tensor,
+    columns: torch.Tensor,
+    weights: torch.Tensor | None = None,
 ) -> tuple[torch.Tensor, float]:
     """float32[frames, size], int64[frames] → float32[columns, components, 2·size + 1] statistics,
-    and the frames' total log-likelihood.
+    in which frames count by their `weights`; and the frames' total log-likelihood.
 
     Frames are sorted by column into zero-padded runs, so that all the work is two batched products.
     """
@@ -38,6 +41,9 @@ def accumulate(
     terms = mixtures.coefficients[run_columns] @ frames.transpose(1, 2)
     totals = terms.logsumexp(1, keepdim=True)
     posteriors = (terms - totals).clamp_(min=-30).exp_()
+    if weights is not None:
+        shares = torch.zeros(len(run_columns) * RUN, device=device)
+        posteriors *= shares.index_put_((slots,), weights.to(device)[order]).view(-1, 1, RUN)
     statistics = torch.zeros_like(mixtures.coefficients)
     statistics.index_add_(0, run_columns, posteriors @ frames)
     return statistics, float((totals[:, 0] * frames[..., -1]).sum())

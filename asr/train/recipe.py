@@ -1,4 +1,4 @@
-"""The recipe: corpus → lexicon and language model → triphones → graph → lattices → scores.
+"""The recipe: corpus → lexicon and language model → acoustic model → graph → lattices → scores.
 
 Each stage is recorded with a digest of its inputs, and runs again only when that changes.
 """
@@ -7,20 +7,17 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from asr import lm
-from asr.acoustic.gmm import GmmModel
-from asr.acoustic.topology import Topology
-from asr.audio.features import FeatureConfig
 from asr.batch.cluster import Cluster
 from asr.batch.decoding import decode_corpus
 from asr.confidence.calibration import Calibration
 from asr.corpora import Utterance, corpus_digest, prepare_corpus, read_utterances
 from asr.errors import InputError, Skipped
-from asr.files import PathLike, digest, file_digest, read_json, remove, write_json, write_text
+from asr.files import PathLike, file_digest, read_json, remove, write_json, write_text
 from asr.graph.building import build_graph
 from asr.lattice import Weights
 from asr.lm.reweighting import read_weights, with_weights
@@ -34,11 +31,11 @@ from asr.settings import Settings
 from asr.store import MANIFEST
 from asr.text.lexicon import Lexicon
 from asr.threads import check_device
+from asr.train.acoustic import AcousticTraining
 from asr.train.calibration import TooLittle, calibrate_settings
 from asr.train.config import TrainingConfig
-from asr.train.shards import TrainingSet, write_shards
+from asr.train.neural.ranks import Ranks, joined
 from asr.train.stages import Stages
-from asr.train.triphones import Trainer
 from asr.train.tuning import choose_detector, spread, tune_weights
 
 logger = logging.getLogger(__name__)
@@ -54,9 +51,17 @@ def run_recipe(
     device: str = "cpu",
     allow_commands: bool = False,
 ) -> str:
-    """Train a model into the folder `out`, test it, and return the table of results."""
+    """Train a model into the folder `out`, test it, and return the table of results.
+
+    Under torchrun, all processes but the first only help with the network, and return nothing.
+    """
     check_device(device)
-    return Recipe(config, Path(out), threads, device, allow_commands).run()
+    with joined(device, threads) as ranks:
+        if not ranks.rank:
+            return Recipe(config, Path(out), threads, ranks, allow_commands).run()
+        if course := ranks.tell():
+            course.run(ranks)
+        return ""
 
 
 @dataclass
@@ -64,13 +69,17 @@ class Recipe:
     config: TrainingConfig
     out: Path
     threads: int | None
-    device: str
+    ranks: Ranks
     allow_commands: bool
     skipped: defaultdict[str, Skipped] = field(default_factory=lambda: defaultdict(Skipped))
 
     @property
     def files(self) -> TrainedModel:
         return TrainedModel(self.out)
+
+    @property
+    def device(self) -> str:
+        return self.ranks.device
 
     @property
     def work(self) -> Path:
@@ -83,7 +92,7 @@ class Recipe:
         train, dev = config.corpora.train, config.corpora.dev
         tested = list(dict.fromkeys([*filter(None, [dev]), *config.corpora.test]))
         sources = {source: corpus_digest(source) for source in (train, *tested)}
-        given, text = config.lexicon and file_digest(config.lexicon), config.language_model
+        text = config.language_model
         texts = [file_digest(path) for path in ([text.arpa] if text.arpa else text.text)]
         self.check_inputs_are_safe()
         stages = Stages(self.out)
@@ -91,8 +100,11 @@ class Recipe:
             if not any(utterance.text for utterance in self.utterances(source)()):
                 raise InputError(f"{source}: has no utterance with both audio and a transcript")
 
-        save = partial(self.save_lexicon, stages.result(files.lexicon))
-        lexicon = stages.draft("Lexicon", given, files.lexicon, save)
+        reading, skipped = self.utterances(train), self.skipped[train]
+        training = AcousticTraining(config, reading, skipped, self.work, self.threads, self.ranks)
+        keys = (training.key, training.lexicon_key)
+        if not stages.has_run(training.lexicon_key, files.lexicon):
+            self.check_lexicon_is_unedited(stages.result(files.lexicon))
         inputs: list[Any] = [texts or sources[train], text.model_dump(exclude=UNHASHED)]
         inputs.append(text.oov and text.oov.nouns and file_digest(text.oov.nouns))
         inputs += [file_digest(text.important), text.weight] if text.important else []
@@ -106,9 +118,9 @@ class Recipe:
             ]
             estimate = partial(self.estimate, second=True)
             arpas.append(stages.draft("Rescoring model", inputs, files.rescoring_model, estimate))
-        inputs = [sources[train], given, config.features.model_dump()]
-        keys = (digest(inputs), digest(inputs, [stage.model_dump() for stage in config.stages]))
-        acoustic = stages.draft("Acoustic model", keys, files.acoustic, partial(self.train, *keys))
+        acoustic = stages.draft("Acoustic model", keys[0], files.acoustic, training.train)
+        self.ranks.tell()
+        lexicon = stages.draft("Lexicon", keys[1], files.lexicon, partial(save_lexicon, training))
         model = [file_digest(path) for path in (acoustic / MANIFEST, lexicon, *arpas)]
         stages.draft("Graph", model, files.graph, partial(save_graph, acoustic, lexicon, arpas))
         stages.publish()
@@ -141,17 +153,11 @@ class Recipe:
             if Path(path).resolve() in map(Path.resolve, outputs):
                 raise InputError(f"{path}: training would overwrite it; train from a copy")
 
-    def save_lexicon(self, earlier: str | None, path: Path) -> str:
-        """`earlier` is the digest that this returned for the lexicon now in the model."""
+    def check_lexicon_is_unedited(self, earlier: str | None) -> None:
+        """`earlier` is the digest that the lexicon now in the model was saved with."""
         old = self.files.lexicon
         if earlier and old.exists() and file_digest(old) != earlier:
             raise InputError(f"{old}: has been edited, and would be replaced; move it away first")
-        self.lexicon.save(path)
-        return file_digest(path)
-
-    @cached_property
-    def lexicon(self) -> Lexicon:
-        return Lexicon.load(self.config.lexicon)
 
     def utterances(self, source: str) -> Callable[[], Iterator[Utterance]]:
         """Prepare the corpus once, and return a function that reads it from the start."""
@@ -188,43 +194,14 @@ class Recipe:
             model = with_weights(model, read_weights(text.important, text.weight, model.words))
         lm.write_arpa(model, path)
 
-    def train(self, data_key: str, model_key: str, path: Path) -> dict[str, Any]:
-        config, skipped = self.config, self.skipped[self.config.corpora.train]
-        features = FeatureConfig(config.features.size, config.features.rate)
-        topology = Topology.monophone(self.lexicon.phones)
-        utterances = self.utterances(config.corpora.train)()
-        folder = self.workplace("features", data_key)
-        shards = write_shards(utterances, self.lexicon, topology, features, folder, self.threads)
-        data = TrainingSet(shards, features, config.features.normalise_variances, skipped)
-        if not data.utterances:
-            raise InputError(f"{config.corpora.train}: no utterance is fit to train on")
-        unfit = len(skipped)
-        trainer = Trainer(data, self.workplace("checkpoints", model_key), self.threads, self.device)
-        model = trainer.train(topology, config.stages, skipped)
-        model.save(path)
-        return {
-            "utterances": data.utterances - (len(skipped) - unfit),
-            "hours": data.frames * model.frame_shift / 3600,
-            "states": model.topology.size,
-            "gaussians": int((model.mixtures.weights > 0).sum()),
-            "skipped": skipped.causes,
-        }
-
-    def workplace(self, kind: str, key: str) -> Path:
-        """The folder for one run's intermediate files. Those of other runs make way."""
-        for other in self.work.glob(f"{kind}-*"):
-            if other.name != f"{kind}-{key}":
-                remove(other)
-        return self.work / f"{kind}-{key}"
-
     @property
     def settings(self) -> Settings:
         return Settings(self.out, device=self.device, **self.config.decoding.model_dump())
 
     def tune(self, path: Path) -> None:
-        corpora = self.config.corpora
-        detector = choose_detector(self.utterances(corpora.train)(), self.config.features.rate)
-        write_json(path, {**asdict(Weights()), "detector": detector})
+        corpora, model = self.config.corpora, self.files.load("cpu")
+        detector = choose_detector(self.utterances(corpora.train)(), model.rate)
+        write_json(path, {**asdict(Weights(model.usual_weight)), "detector": detector})
         if corpora.dev:
             recognizer = Recognizer.from_settings(self.settings)
             weights = tune_weights(recognizer, self.utterances(corpora.dev), self.threads)
@@ -259,9 +236,10 @@ class Recipe:
                 interval = report.wer_interval()
                 results[name] = results[name] | score_record(report, {"wer": interval})
                 reports.append((name, report))
+        size = "{gaussians} Gaussians" if "gaussians" in training else "{parameters:,} parameters"
+        summary = "Trained on {utterances} utterances ({hours:.1f} h): {states} states, " + size
         lines = [
-            "Trained on {utterances} utterances ({hours:.1f} h): {states} states, "
-            "{gaussians} Gaussians".format(**training),
+            summary.format(**training),
             *([score_table(reports)] if reports else []),
         ]
         for name, result in {"training": training, **results}.items():
@@ -272,8 +250,13 @@ class Recipe:
         return "\n".join(lines)
 
 
+def save_lexicon(training: AcousticTraining, path: Path) -> str:
+    training.lexicon().save(path)
+    return file_digest(path)
+
+
 def save_graph(acoustic: Path, lexicon: Path, arpas: Sequence[Path], path: Path) -> None:
-    topology = GmmModel.load(acoustic).topology
+    topology = TrainedModel(acoustic.parent).topology
     files = zip(("lexicon", "lm", "rescore_lm"), (lexicon, *arpas), strict=False)
     sources = {name: file_digest(own) for name, own in files}
     words, (first, *second) = Lexicon.load(lexicon, topology.phones), map(lm.read_arpa, arpas)

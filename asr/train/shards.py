@@ -1,11 +1,12 @@
 """The training set on disk: features and transcript graphs, in shards that are read one by one."""
 
 import json
-import math
-from collections.abc import Iterator, Mapping, Sequence
+import pickle
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise, starmap
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -17,24 +18,27 @@ import torch
 from asr.acoustic.topology import STATES, Topology
 from asr.audio.features import FeatureConfig, compute_features
 from asr.audio.speaker import Normaliser, SpeakerMoments
+from asr.batch.sharding import sorted_on_disk
 from asr.batching import in_batches
 from asr.corpora import Utterance
 from asr.errors import InputError, Skipped
 from asr.files import replacing
+from asr.graph.transcript import TranscriptGraph, transcript_graph, variants_of
 from asr.progress import track
+from asr.search.forced import align_evenly
 from asr.text.lexicon import Lexicon, Pronunciation
 from asr.threads import in_threads
-from asr.train.alignment import TranscriptGraph, align_evenly, transcript_graph
 
+VERSION = 2  # raise it when what lies in a recipe's work/ would come out otherwise
 SHARD_SECONDS = 600.0
-MAX_SECONDS = 120.0  # alignment's memory grows with the square of an utterance's length
+MAX_SECONDS = 120.0  # a flat start needs short utterances, and memory with their length squared
 
 
 @dataclass(frozen=True)
 class Example:
-    id: str
-    speaker: str
+    utterance: Utterance
     features: torch.Tensor  # float32[frames, size], before normalisation
+    times: np.ndarray  # int32[frames]: their numbers, with the digital silence that is left out
     moments: SpeakerMoments
     graph: TranscriptGraph
 
@@ -43,24 +47,34 @@ class Example:
 class Shard:
     """Utterances laid end to end. A state's number counts on through all their graphs."""
 
+    name: str
     ids: list[str]
+    texts: list[str]
+    genders: list[str]  # empty where the corpus gives none
+    speakers: list[slice]  # each one's frames
     features: torch.Tensor  # float32[frames, size], normalised
+    times: np.ndarray
     frame_starts: np.ndarray  # int[utterances + 1]
     graphs: TranscriptGraph  # each array concatenated
     node_starts: np.ndarray  # int[utterances + 1]
     edge_starts: np.ndarray  # int[utterances + 1]
 
+    @property
+    def counts(self) -> list[int]:
+        """Each utterance's frames."""
+        return np.diff(self.frame_starts).tolist()
+
     def frames(self, index: int) -> slice:
         return slice(*self.frame_starts[index : index + 2])
 
-    def states(self, index: int) -> slice:
-        return slice(*self.node_starts[index : index + 2] * STATES)
+    def nodes(self, index: int) -> slice:
+        return slice(*self.node_starts[index : index + 2])
 
     def graph(self, index: int) -> TranscriptGraph:
-        nodes = slice(*self.node_starts[index : index + 2])
-        edges = slice(*self.edge_starts[index : index + 2])
-        triphones, edge_ends, sources, costs = self.graphs
-        return TranscriptGraph(triphones[nodes], edge_ends[nodes], sources[edges], costs[edges])
+        nodes, edges = self.nodes(index), slice(*self.edge_starts[index : index + 2])
+        triphones, words, edge_ends, sources, costs = self.graphs
+        by_node = (triphones[nodes], words[nodes], edge_ends[nodes])
+        return TranscriptGraph(*by_node, sources[edges], costs[edges])
 
 
 @contextmanager
@@ -104,18 +118,33 @@ class TrainingSet:
 
     def load(self, path: Path) -> Shard:
         with opened(path) as stored:
+            names, starts = stored["speakers"], stored["frame_starts"]
+            firsts = np.flatnonzero(np.append(True, names[1:] != names[:-1]))
             shard = Shard(
+                path.stem,
                 stored["ids"].tolist(),
+                stored["texts"].tolist(),
+                stored["genders"].tolist(),
+                list(starmap(slice, pairwise([*starts[firsts], starts[-1]]))),
                 torch.from_numpy(stored["features"]),
-                stored["frame_starts"],
+                stored["times"],
+                starts,
                 TranscriptGraph(*(stored[name] for name in TranscriptGraph._fields)),
                 stored["node_starts"],
                 stored["edge_starts"],
             )
-            for index, speaker in enumerate(stored["speakers"].tolist()):
-                own = shard.features[shard.frames(index)]
-                own[:] = self.normaliser.apply(own, self.speakers[speaker])
+        for frames, name in zip(shard.speakers, names[firsts].tolist(), strict=True):
+            own = shard.features[frames]
+            own[:] = self.normaliser.apply(own, self.speakers[name])
         return shard
+
+
+def shard_groups(utterances: Iterable[Utterance]) -> Iterator[tuple[str, list[Utterance]]]:
+    """Each shard's name and utterances. A speaker's lie together, to be adapted to."""
+    rows = sorted_on_disk(((own.speaker, pickle.dumps(own)) for own in utterances), 2, 1)
+    in_order = (pickle.loads(own) for _, own in rows)
+    for number, group in enumerate(in_batches(in_order, attrgetter("duration"), SHARD_SECONDS)):
+        yield f"{number:06d}", group
 
 
 def write_shards(
@@ -128,10 +157,8 @@ def write_shards(
 ) -> list[Path]:
     """Write the shards that `folder` lacks, and return the paths of all."""
     paths = []
-    for number, group in enumerate(
-        track(in_batches(utterances, attrgetter("duration"), SHARD_SECONDS), "Features")
-    ):
-        paths.append(folder / f"{number:06d}.npz")
+    for name, group in track(shard_groups(utterances), "Features"):
+        paths.append(folder / f"{name}.npz")
         if not paths[-1].exists():
             words = {word for utterance in group for word in (utterance.text or "").split()}
             prepare = partial(prepare_example, lexicon.pronounce(words), topology, config)
@@ -151,21 +178,14 @@ def prepare_example(
         return "no transcript"
     if utterance.duration > MAX_SECONDS:
         return f"{utterance.duration:.0f} s long; cut training audio to {MAX_SECONDS:.0f} s or less"
-    words = []
-    for word in utterance.text.split():
-        if word not in pronunciations:
-            return f'"{word}" is not in the lexicon, and its letters give no pronunciation'
-        words.append(
-            [(topology.units(v.phones), -math.log(v.probability)) for v in pronunciations[word]]
-        )
-    graph = transcript_graph(words)
     try:
+        graph = transcript_graph(variants_of(utterance.text.split(), pronunciations, topology))
         [(features, moments)] = compute_features([utterance.load(config.rate)], config)
-        features = features[~features[:, 0].isnan()]
-        align_evenly(graph, len(features))
+        times = np.flatnonzero(~features[:, 0].isnan().numpy()).astype(np.int32)
+        align_evenly(graph, STATES, len(times))
     except InputError as error:
         return str(error)
-    return Example(utterance.id, utterance.speaker, features, moments, graph)
+    return Example(utterance, features[torch.from_numpy(times).long()], times, moments, graph)
 
 
 def write_shard(path: Path, results: Mapping[str, Example | str]) -> None:
@@ -175,8 +195,11 @@ def write_shard(path: Path, results: Mapping[str, Example | str]) -> None:
     if examples:
         graphs = [example.graph for example in examples]
         arrays |= {
-            "ids": [example.id for example in examples],
-            "speakers": [example.speaker for example in examples],
+            "ids": [example.utterance.id for example in examples],
+            "texts": [example.utterance.text for example in examples],
+            "speakers": [example.utterance.speaker for example in examples],
+            "genders": [example.utterance.gender or "" for example in examples],
+            "times": np.concatenate([example.times for example in examples]),
             "features": torch.cat([example.features for example in examples]).numpy(),
             "sums": [example.moments.sums for example in examples],
             "speech_frames": [example.moments.frames for example in examples],

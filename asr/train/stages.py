@@ -62,11 +62,14 @@ class Stages:
         return self.done.get(self.name(output), {}).get("result")
 
     def is_current(self, title: str, inputs: object, output: Path) -> bool:
-        entry = self.done.get(self.name(output), {})
-        current = entry.get("key") == digest(inputs) and output.exists()
-        current = current and entry["files"].items() <= sizes_in(output).items()
+        current = self.has_run(inputs, output)
         logger.info("%s%s", title, ": up to date" if current else "")
         return current
+
+    def has_run(self, inputs: object, output: Path) -> bool:
+        entry = self.done.get(self.name(output), {})
+        current = entry.get("key") == digest(inputs) and output.exists()
+        return current and entry["files"].items() <= sizes_in(output).items()
 
     def name(self, output: Path) -> str:
         return output.relative_to(self.folder).as_posix()

@@ -21,7 +21,7 @@ from asr.recognizer import Recognizer, Request
 from asr.scoring import score
 
 logger = logging.getLogger(__name__)
-LM_WEIGHTS = tuple(map(float, range(7, 21)))
+LM_WEIGHTS = np.arange(7, 21) / 14  # times the model's usual one
 WORD_COSTS = (-1.0, -0.5, 0.0, 0.5, 1.0, 1.5, 2.0)
 TRIALS = 100
 MAX_SECONDS = 3600.0  # of speech, spread over the set
@@ -55,7 +55,8 @@ def tune_weights(
     chosen = spread(utterances)
     groups = enumerate(speaker_groups(sorted(chosen, key=attrgetter("speaker"))))
     requests = (Request(own.stream, number, own) for number, group in groups for own in group)
-    grid = [Weights(lm_weight, word_cost) for lm_weight in LM_WEIGHTS for word_cost in WORD_COSTS]
+    lm_weights = (LM_WEIGHTS * recognizer.model.usual_weight).round(2).tolist()
+    grid = [Weights(lm_weight, word_cost) for lm_weight in lm_weights for word_cost in WORD_COSTS]
     references: dict[str, list[str]] = {}
     hypotheses: list[dict[str, list[str]]] = [{} for _ in grid]
 

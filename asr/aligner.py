@@ -1,0 +1,174 @@
+"""The times of a known transcript's words and phones."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from itertools import groupby
+from operator import add
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from asr.acoustic.model import AcousticModel, Visits
+from asr.acoustic.tokens import TokenTopology
+from asr.acoustic.topology import POSITIONS
+from asr.audio.containers import Raw
+from asr.audio.detection import make_detector
+from asr.audio.reading import stream_audio, stream_samples
+from asr.audio.segmenting import find_speech
+from asr.errors import InputError
+from asr.files import PathLike
+from asr.graph.transcript import PAUSE, TranscriptGraph, token_graph, transcript_graph, variants_of
+from asr.models import DEFAULT_MODEL, open_model
+from asr.output.alignments import Alignment, Interval
+from asr.search.forced import MISFIT, Chains, viterbi
+from asr.settings import Settings
+from asr.text.lexicon import Lexicon
+from asr.text.normalise import normalise
+from asr.threads import Workers, check_device
+
+BEAMS = (60.0, 400.0)  # the second is for the recordings that the first loses
+# Misfits are costs a second on the language model's scale, above each frame's best score.
+MAX_MISFIT = 40.0  # of a whole recording
+DOUBTFUL_MISFIT, DOUBTFUL_SECONDS = 50.0, 1.0
+
+
+class Path(NamedTuple):
+    """Each is by frame, over the pieces of speech."""
+
+    states: np.ndarray
+    misfits: np.ndarray
+    counts: list[int]  # each piece's frames
+
+
+@dataclass(frozen=True)
+class Aligner:
+    model: AcousticModel
+    lexicon: Lexicon
+    detector: str = "level"
+
+    @classmethod
+    def load(
+        cls, model: PathLike = DEFAULT_MODEL, threads: int | None = None, **options: Any
+    ) -> "Aligner":
+        """Options are `device`, `precision` and `detector`, as for a `Recognizer`."""
+        settings = Settings(model, **options)
+        check_device(settings.device)
+        files = open_model(model)
+        acoustic = files.load(settings.device, settings.precision, threads)
+        return cls(acoustic, files.load_lexicon(), settings.chosen(files)["detector"])
+
+    def align(
+        self,
+        audio: PathLike | np.ndarray,
+        text: str,
+        rate: int | None = None,
+        *,
+        raw: str | None = None,
+    ) -> Alignment:
+        """A file, or samples at `rate` Hz. Raises `InputError` if the text is not what was said."""
+        if isinstance(audio, str | os.PathLike):
+            return self.run(partial(stream_audio, audio, raw=Raw.parse(raw) if raw else None), text)
+        return self.run(partial(stream_samples, audio, rate), text)
+
+    def run(
+        self, load: Callable[[int], Iterable[np.ndarray]], text: str, workers: Workers | None = None
+    ) -> Alignment:
+        """`load` gives blocks of samples at a rate. The `workers` share the pieces of speech."""
+        model, workers = self.model, workers or Workers()
+        if not (words := normalise(text)):
+            raise InputError("the transcript has no words")
+        graph, chains = self.graph_of(words)
+        rate, lengths = model.rate, list[int]()
+        blocks = (lengths.append(len(own)) or own for own in load(rate))  # type: ignore[func-returns-value]
+        step, detector = round(rate * model.frame_shift), make_detector(self.detector, rate)
+        speech = (
+            own for own in find_speech(blocks, rate, step, detector) if own.samples is not None
+        )
+        heard = list(workers.map(lambda own: (own.start, *model.analyse([own.samples])[0]), speech))
+        if not heard:
+            raise InputError("will not align: no speech was found")
+        starts, features, states = zip(*heard, strict=True)
+        state = states[0] and reduce(add, states)
+        path = self.search(graph, chains, features, state, workers)
+        if model.adapts:
+            columns = np.split(chains.columns.ravel()[path.states], np.cumsum(path.counts)[:-1])
+            state = model.adapt([*zip(features, map(Visits.along, columns), strict=True)], state)
+            path = self.search(graph, chains, features, state, workers)
+        if path.misfits.mean() > MAX_MISFIT:
+            raise InputError(MISFIT)
+        frames = np.concatenate([*map(add, starts, map(np.arange, path.counts))])
+        nodes = path.states // chains.columns.shape[1]
+        return self.timed(words, graph, nodes, frames, path.misfits, sum(lengths) / rate)
+
+    def graph_of(self, words: Sequence[str]) -> tuple[TranscriptGraph, Chains]:
+        topology = self.model.topology
+        variants = variants_of(words, self.lexicon.pronounce(set(words)), topology)
+        if isinstance(topology, TokenTopology):
+            graph, free = token_graph(variants, topology), np.zeros(topology.size, np.float32)
+            return graph, Chains(graph.triphones[:, 1:2].astype(np.intp), free, free)
+        graph = transcript_graph(variants)
+        columns = topology.columns(graph.triphones).astype(np.intp)
+        return graph, Chains(columns, topology.loop_costs, topology.exit_costs)
+
+    def search(
+        self,
+        graph: TranscriptGraph,
+        chains: Chains,
+        features: Sequence,
+        state: Any,
+        workers: Workers,
+    ) -> Path:
+        model, counts = self.model, list[int]()
+
+        def blocks() -> Iterator[np.ndarray]:
+            counts.clear()
+            for own in workers.map(lambda own: model.score([(own, state)])[0].on_host(), features):
+                counts.append(len(own))
+                yield np.ascontiguousarray(own)
+
+        for beam in BEAMS:
+            states, misfits = viterbi(graph, chains, blocks(), 1 / model.usual_weight, beam)
+            if len(states):
+                return Path(states, misfits / model.usual_weight / model.frame_shift, counts)
+        raise InputError(MISFIT)
+
+    def timed(
+        self,
+        words: Sequence[str],
+        graph: TranscriptGraph,
+        nodes: np.ndarray,
+        frames: np.ndarray,
+        misfits: np.ndarray,
+        duration: float,
+    ) -> Alignment:
+        """From each frame's node, and its number in the recording."""
+        model, owners, shift = self.model, graph.words[nodes], self.model.frame_shift
+
+        def runs(labels: np.ndarray) -> Iterator[tuple[int, float, float]]:
+            """The first frame and the times of each run of one label, but for pauses."""
+            firsts = np.flatnonzero(np.diff(labels, prepend=-2))
+            lasts = np.append(firsts[1:], len(labels)) - 1
+            firsts, lasts = (own[labels[firsts] != PAUSE] for own in (firsts, lasts))
+            starts = frames[firsts] * shift
+            ends = np.minimum((frames[lasts] + 1) * shift + model.overhang, [*starts[1:], np.inf])
+            times = (
+                (own - model.lag).clip(0, duration).round(3).tolist() for own in (starts, ends)
+            )
+            return zip(firsts.tolist(), *times, strict=True)
+
+        spoken = [Interval(words[owners[at]], *span) for at, *span in runs(owners)]
+        phones, topology = [], model.topology
+        if not isinstance(topology, TokenTopology):
+            sounds = graph.triphones[nodes, 1] // POSITIONS
+            found = runs(np.where(owners == PAUSE, PAUSE, nodes))
+            phones = [Interval(topology.phones[sounds[at]], *span) for at, *span in found]
+        width = min(len(misfits), round(DOUBTFUL_SECONDS / shift))
+        is_bad = np.convolve(misfits, np.ones(width) / width, "same") > DOUBTFUL_MISFIT
+        doubtful = []
+        for at, start, end in runs(np.where(is_bad, 0, PAUSE)):
+            end_at = at + np.append(is_bad[at:], False).argmin()
+            inside = (words[own] for own, _ in groupby(owners[at:end_at]) if own != PAUSE)
+            doubtful.append(Interval(" ".join(inside), start, end))
+        return Alignment(spoken, phones, round(duration, 3), doubtful)

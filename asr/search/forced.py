@@ -1,0 +1,137 @@
+"""Forced alignment: the best path through a transcript's graph.
+
+A path is each frame's `node * states + state`. Nodes are in order, so those within the beam lie in
+a window that moves forward, and memory grows with the frames alone.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from asr.compiling import depends_on
+from asr.errors import InputError
+from asr.graph.transcript import OUTSIDE, TranscriptGraph
+from asr.lattice.segments import grown
+
+MISFIT = "will not align: the audio does not fit the transcript"
+
+
+class Chains(NamedTuple):
+    """The states of a graph's nodes."""
+
+    columns: np.ndarray  # intp[nodes, states]
+    loop_costs: np.ndarray  # float32[columns]
+    exit_costs: np.ndarray
+
+
+class Trail(NamedTuple):
+    """For one block of frames. Frame f's state s has the entries at `bases[f] + s`."""
+
+    bases: np.ndarray
+    steps: np.ndarray  # uint16: how many states back the path came from
+    misfits: np.ndarray  # float32: how far the state's log-likelihood lies below the frame's best
+
+
+def viterbi(
+    graph: TranscriptGraph, chains: Chains, blocks: Iterable[np.ndarray], scale: float, beam: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """int32[frames], the best path; and float32[frames], its misfits. Both are empty if no path
+    reaches the end. The log-likelihoods come in `blocks` of float32[frames, columns]."""
+    states, end = chains.columns.shape[1], len(graph.triphones) - 1
+    entered = np.repeat(np.arange(end + 1).clip(max=end - 1), np.diff(graph.edge_ends, prepend=0))
+    furthest = np.zeros(end + 2, np.int64)  # [n + 1]: the last node that nodes up to n lead to
+    np.maximum.at(furthest, graph.sources + 1, entered)
+    furthest = np.maximum.accumulate(furthest)
+    costs, window = np.full(end * states, np.inf), np.array([0, OUTSIDE])
+    trails = [advance(graph, chains, own, scale, beam, furthest, costs, window) for own in blocks]
+    total, state = best_entry(graph, end, states, costs, np.inf)
+    parts = [(np.empty(0, np.int32), np.empty(0, np.float32))]
+    for trail in reversed(trails if total < np.inf else []):
+        path, misfits, state = trace(trail, state)
+        parts.append((path, misfits))
+    paths, misfits = zip(*reversed(parts), strict=True)
+    return np.concatenate(paths), np.concatenate(misfits)
+
+
+def align_evenly(graph: TranscriptGraph, states: int, frames: int) -> np.ndarray:
+    """The flat start: the likeliest path before any listening, with equal time for each state."""
+    nothing = np.zeros(1, np.float32)
+    chains = Chains(np.zeros((len(graph.triphones), states), np.intp), nothing, nothing)
+    path, _ = viterbi(graph, chains, [np.zeros((frames, 1), np.float32)], 0.0, np.inf)
+    if not len(path):
+        raise InputError("will not align: the audio is too short for the transcript")
+    visited = np.unique(path)
+    return visited[np.arange(frames) * len(visited) // frames]
+
+
+@njit(cache=True, nogil=True)
+def best_entry(
+    graph: TranscriptGraph, node: int, states: int, costs: np.ndarray, outside: float
+) -> tuple[float, int]:
+    """The cheapest way into `node`, from the last state of another or from outside."""
+    best, origin = np.inf, OUTSIDE
+    for edge in range(graph.edge_ends[node - 1] if node else 0, graph.edge_ends[node]):
+        source = graph.sources[edge]
+        state = source * states + states - 1
+        cost = (outside if source == OUTSIDE else costs[state]) + graph.costs[edge]
+        if cost < best:
+            best, origin = cost, state
+    return best, origin
+
+
+@njit(cache=True, nogil=True)
+@depends_on("asr.lattice.segments")
+def advance(
+    graph: TranscriptGraph,
+    chains: Chains,
+    log_probs: np.ndarray,
+    scale: float,
+    beam: float,
+    furthest: np.ndarray,
+    costs: np.ndarray,
+    window: np.ndarray,
+) -> Trail:
+    """Take `costs`, and the `window` of live nodes, over these frames."""
+    states, (low, high) = chains.columns.shape[1], window
+    bases, used = np.empty(len(log_probs), np.int64), 0
+    steps, misfits = np.empty(0, np.uint16), np.empty(0, np.float32)
+    for frame, scores in enumerate(log_probs):
+        outside, top = 0.0 if high == OUTSIDE else np.inf, scores.max()
+        high, best = furthest[high + 1], np.inf
+        bases[frame] = base = used - low * states
+        used += (high + 1 - low) * states
+        steps, misfits = grown(steps, used), grown(misfits, used)
+        # Going backwards lets one array hold both frames.
+        for node in range(high, low - 1, -1):
+            for within in range(states - 1, -1, -1):
+                state, column = node * states + within, chains.columns[node, within]
+                if within:
+                    cost, origin = costs[state - 1], state - 1
+                else:
+                    cost, origin = best_entry(graph, node, states, costs, outside)
+                cost += chains.exit_costs[column]
+                if costs[state] + chains.loop_costs[column] <= cost:
+                    cost, origin = costs[state] + chains.loop_costs[column], state
+                costs[state] = cost - scale * scores[column]
+                steps[base + state], misfits[base + state] = state - origin, top - scores[column]
+                best = min(best, costs[state])
+        while low < high and costs[low * states : (low + 1) * states].min() > best + beam:
+            costs[low * states : (low + 1) * states] = np.inf
+            low += 1
+        while high > low and costs[high * states : (high + 1) * states].min() > best + beam:
+            costs[high * states : (high + 1) * states] = np.inf
+            high -= 1
+    window[0], window[1] = low, high
+    return Trail(bases, steps[:used].copy(), misfits[:used].copy())
+
+
+@njit(cache=True, nogil=True)
+def trace(trail: Trail, state: int) -> tuple[np.ndarray, np.ndarray, int]:
+    """The block's path and misfits back from its last state, and the state before it."""
+    path, misfits = np.empty(len(trail.bases), np.int32), np.empty(len(trail.bases), np.float32)
+    for frame in range(len(path) - 1, -1, -1):
+        path[frame], misfits[frame] = state, trail.misfits[trail.bases[frame] + state]
+        state -= int(trail.steps[trail.bases[frame] + state])
+    return path, misfits, state

@@ -1,0 +1,1 @@
+"""Training a hybrid's network on a GMM's alignments."""
