@@ -1,4 +1,4 @@
-"""Train the default model and both papers' on LibriSpeech, and print their results."""
+"""Train configs on LibriSpeech, by default the plain GMM and both papers', and print the results."""
 
 import argparse
 from pathlib import Path
@@ -14,6 +14,7 @@ PARTS = {"train": "train-clean-5", "dev": "dev-clean-2", "test": "test-clean"}
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("configs", nargs="*", default=NAMES, help="names in configs/")
     parser.add_argument("--librispeech", type=Path, help="the parts' folder; default: download")
     parser.add_argument("--text", required=True, help="text for the language model")
     parser.add_argument("--out", type=Path, default=Path("exp"))
@@ -22,7 +23,7 @@ def main() -> None:
     prefix = f"{arguments.librispeech}/" if arguments.librispeech else "librispeech:"
     changes = [(f"corpora.{role}", prefix + part) for role, part in PARTS.items()]
     changes.append(("language_model.text", arguments.text))
-    for name in NAMES:
+    for name in arguments.configs:
         results = run_recipe(load_config(CONFIGS / f"{name}.yaml", changes), arguments.out / name)
         print(name, results, sep="\n", end="\n\n", flush=True)
 

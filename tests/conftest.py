@@ -47,6 +47,24 @@ def trained(tmp_path_factory, asr):
     return SimpleNamespace(inputs=inputs, arguments=arguments, model=model, printed=printed)
 
 
+def train_another(trained, name, *changes):
+    from asr.train.recipe import run_recipe
+
+    test = ("corpora.test", str(trained.inputs / "test/test.csv"))
+    run_recipe(synthetic.config_of(trained.inputs, test, *changes), trained.inputs.parent / name)
+    return trained.inputs.parent / name
+
+
+@pytest.fixture(scope="session")
+def adapted(trained):
+    return train_another(trained, "adapted", *synthetic.ADAPTED)
+
+
+@pytest.fixture(scope="session")
+def hybrid(trained):
+    return train_another(trained, "hybrid", ("network", synthetic.HYBRID))
+
+
 @pytest.fixture(scope="session")
 def real_model(data, asr, tmp_path_factory):
     return real_speech.train(asr, data, tmp_path_factory.mktemp("real"))

@@ -3,6 +3,8 @@
 import numpy as np
 import soundfile
 
+from asr.train.config import load_config
+
 RATE = 16000
 TONES = {"A": (700, 1200), "I": (300, 2400), "U": (350, 800), "K": (1800, 3200), "S": (4500, 6000)}
 LEXICON = {
@@ -18,16 +20,37 @@ stages:
   - {mixtures: 2, iterations: 8, realignments: 6}
   - {states: 30, mixtures: 2, iterations: 4, realignments: 1}
 """
+ADAPTED = [
+    (
+        "stages",
+        [
+            {"mixtures": 2, "iterations": 8, "realignments": 6},
+            {"states": 30, "mixtures": 2, "iterations": 3, "realignments": 1, "lda": 20},
+            {"states": 30, "mixtures": 2, "iterations": 4, "realignments": 1, "adapt": True},
+        ],
+    ),
+    ("pronunciation_probabilities", True),
+]
+HYBRID = {"width": 32, "depth": 2, "epochs": 12, "batch": 8}
 
 
-def speak(words, random):
+def config_of(inputs, *changes):
+    """That of `write_inputs`, with its training corpus alone."""
+    own = [
+        ("lexicon", str(inputs / "lexicon.txt")),
+        ("corpora.train", str(inputs / "train/train.csv")),
+    ]
+    return load_config(inputs / "config.yaml", [*own, *changes])
+
+
+def speak(words, random, pitch=1.0, lexicon=LEXICON):
     """The samples, and each word's (start, end) in seconds."""
     parts, times = [np.zeros(random.randint(2000, 4000))], []
     for word in words:
         start = sum(map(len, parts))
-        for phone in random.choice(LEXICON[word]).split():
+        for phone in random.choice(lexicon[word]).split():
             seconds = np.arange(random.randint(1100, 2000)) / RATE
-            pitches = np.multiply(TONES[phone], random.uniform(0.97, 1.03))
+            pitches = np.multiply(TONES[phone], pitch * random.uniform(0.97, 1.03))
             parts.append(0.1 * np.sin(2 * np.pi * pitches[:, None] * seconds).sum(0))
         times.append((start / RATE, sum(map(len, parts)) / RATE))
         parts.append(np.zeros(random.randint(1500, 3000)))

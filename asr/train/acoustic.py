@@ -19,6 +19,7 @@ from asr.audio.features import FeatureConfig
 from asr.corpora import Utterance, corpus_digest
 from asr.errors import InputError, Skipped
 from asr.files import digest, file_digest, remove
+from asr.models import TrainedModel
 from asr.models.encoders import frozen_encoder
 from asr.text.lexicon import Lexicon
 from asr.threads import torch_on_one_core
@@ -69,7 +70,10 @@ class AcousticTraining:
 
     @property
     def key(self) -> str:
-        network = self.config.network and [self.config.network.model_dump(), self.front.facts()]
+        network = None
+        if own := self.config.network:
+            start = own.start and TrainedModel.open(own.start).identity
+            network = [own.model_dump(exclude={"start"}), start, self.front.facts()]
         return digest(self.gmm_key, self.config.genders, network)
 
     @cached_property
@@ -118,7 +122,23 @@ class AcousticTraining:
         return self.trainer.train(self.monophones, self.skipped)
 
     @cached_property
+    def start(self) -> HybridModel | None:
+        """The model that the network goes on from."""
+        if not (folder := self.config.network and self.config.network.start):
+            return None
+        if Path(folder).resolve() == self.work.parent.resolve():
+            raise InputError(f"{folder}: training would overwrite it; name another --out")
+        model = TrainedModel.open(folder).load(self.ranks.device, threads=self.threads)
+        if not isinstance(model, HybridModel):
+            raise InputError(f"{folder}: `network.start` takes a hybrid model, and this is a GMM")
+        if model.topology.phones != self.monophones.phones:
+            raise InputError(f"{folder}: has other phones; give the lexicon that it was made with")
+        return model
+
+    @cached_property
     def front(self) -> Front:
+        if self.start:
+            return self.start.front
         if not ((network := self.config.network) and network.encoder):
             return Filterbank(self.config.features.rate)
         return frozen_encoder(
@@ -154,18 +174,22 @@ class AcousticTraining:
 
     @torch_on_one_core()
     def hybrid(self, config: Hybrid) -> tuple[HybridModel, list[float]]:
-        front, gmm = self.front, self.gmm
+        front, gmm, start = self.front, self.gmm, self.start
         inputs = self.workplace("inputs", digest(shards.VERSION, self.corpus_key, front.facts()))
         write_inputs(self.utterances(), front, inputs, self.threads)
-        topology = tie_phones(self.trainer, gmm, config.states)
+        topology = start.topology if start else tie_phones(self.trainer, gmm, config.states)
         labels = self.workplace("labels", digest(inputs.name, self.gmm_key, topology.digest))
         if not labels.exists():
             write_labels(self.trainer, gmm, topology, front, inputs, labels)
         sizes = (config.width, config.depth, topology.size)
-        shape = Shape(front.size, front.stride, front.repeat, *sizes)
+        shape = (
+            start.network.shape if start else Shape(front.size, front.stride, front.repeat, *sizes)
+        )
         chunks = Chunks(inputs.absolute(), labels.absolute(), shape, front.rate, front.frame_shift)
         checkpoint = self.workplace("network", digest(self.key, labels.name)) / "state.safetensors"
-        course = self.ranks.tell(Course(chunks, config, checkpoint.absolute()))
+        course = self.ranks.tell(
+            Course(chunks, config, checkpoint.absolute(), start and start.network)
+        )
         network, losses = course.run(self.ranks)
         return HybridModel(front, network, topology), losses
 

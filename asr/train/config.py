@@ -66,6 +66,7 @@ class Stage(Section):
 class Hybrid(Section):
     """A network that learns from the last stage's alignments, and takes the GMM's place."""
 
+    start: str | None = None  # a hybrid model's folder, to go on from; it settles the shape
     encoder: str | None = None  # a pretrained one's hub name or folder
     layers: list[PositiveInt] | None = Field(default=None, min_length=1)  # of the encoder
     states: int = Field(default=1000, gt=0, le=10000)
@@ -80,6 +81,9 @@ class Hybrid(Section):
     def layers_of_encoder(self) -> "Hybrid":
         if self.layers and not self.encoder:
             raise ValueError("`layers` are those of an `encoder`; the network's own are `depth`")
+        settled = sorted(self.model_fields_set & {"encoder", "layers", "states", "width", "depth"})
+        if self.start and settled:
+            raise ValueError(f"the model in `start` settles `{settled[0]}`; leave that out")
         return self
 
 

@@ -5,19 +5,12 @@ import numpy as np
 import pytest
 import soundfile
 import synthetic
+from synthetic import config_of
 
 from asr.errors import InputError
-from asr.train import shards, triphones
-from asr.train.config import load_config
+from asr.train import shards
+from asr.train.alignment import Alignment
 from asr.train.recipe import run_recipe
-
-
-def config_of(inputs, *changes):
-    own = [
-        ("lexicon", str(inputs / "lexicon.txt")),
-        ("corpora.train", str(inputs / "train/train.csv")),
-    ]
-    return load_config(inputs / "config.yaml", [*own, *changes])
 
 
 def stamps(folder):
@@ -50,16 +43,16 @@ def test_interrupted_again_and_again_training_ends_with_the_same_model(
     trained, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(shards, "SHARD_SECONDS", 40.0)
-    config = config_of(trained.inputs)
+    config = config_of(trained.inputs, *synthetic.ADAPTED)
     run_recipe(config, tmp_path / "whole", threads=2)
-    write, written = triphones.write_alignment, []
+    write, written = Alignment.save, []
 
     def write_a_few(*arguments):
         if len(written) == 5:
             raise KeyboardInterrupt
         written.append(write(*arguments))
 
-    monkeypatch.setattr(triphones, "write_alignment", write_a_few)
+    monkeypatch.setattr(Alignment, "save", write_a_few)
     interruptions = 0
     while interruptions < 20 and not (tmp_path / "broken/results.json").exists():
         written.clear()

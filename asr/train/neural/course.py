@@ -3,7 +3,6 @@
 import logging
 import math
 from collections.abc import Iterator
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import islice
@@ -14,14 +13,14 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
-from asr.acoustic.network import Network, has_bfloat16
+from asr.acoustic.network import Network
 from asr.errors import InputError
 from asr.files import remove_temporaries, replacing
 from asr.progress import track
 from asr.threads import Workers, start_workers
 from asr.train.config import Hybrid
-from asr.train.neural.chunks import Batch, Chunks
-from asr.train.neural.objective import Objective
+from asr.train.neural.chunks import Chunks
+from asr.train.neural.objective import Objective, gradient_of
 from asr.train.neural.optimiser import Optimiser, rate_at
 from asr.train.neural.ranks import Ranks
 
@@ -37,6 +36,7 @@ class Course:
     chunks: Chunks
     config: Hybrid
     checkpoint: Path
+    start: Network | None = None
 
     @property
     def epoch_steps(self) -> int:
@@ -52,7 +52,7 @@ class Course:
             raise InputError(f"network.batch: {ranks.count} processes need as many chunks at least")
         with torch.random.fork_rng([]):
             torch.default_generator.manual_seed(0)
-            network = Network(self.chunks.shape).to(ranks.device)
+            network = (self.start or Network(self.chunks.shape)).to(ranks.device)
         optimiser = Optimiser.start(network)
         losses = torch.zeros(self.steps, 2)  # of the sequence, and of the frames
         state = {**optimiser.parameters, **optimiser.state, "losses": losses}
@@ -124,14 +124,3 @@ class Course:
                 raise InputError(f"{self.checkpoint}: damaged; delete it to start again") from None
             for name, own in state.items():
                 own.copy_(stored[name])
-
-
-def gradient_of(network: Network, objective: Objective, whole: int, batch: Batch) -> torch.Tensor:
-    """This part's share of the means over a batch of `whole` chunks."""
-    device = network.last.weight.device
-    is_mixed = has_bfloat16(device)
-    with torch.autocast(device.type, torch.bfloat16) if is_mixed else nullcontext():
-        outputs = network(batch.inputs.to(device), batch.masks.to(device))
-    losses, gradient = objective(outputs.detach(), batch.chunks)
-    found = torch.autograd.grad(outputs, list(network.parameters()), gradient.to(outputs))
-    return torch.cat([*map(torch.flatten, found), losses]).div_(whole * outputs.shape[1])

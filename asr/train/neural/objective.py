@@ -2,17 +2,19 @@
 
 MMI is ln Σ p(all column sequences) − ln Σ p(the transcript's, at about the GMM's times). A sequence
 weighs its frames' scores, and a bigram wherever its column changes. The gradient is the difference
-of two posteriors, so nothing here goes through autograd.
+of two posteriors, so only the network goes through autograd.
 """
 
 import warnings
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 import numpy as np
 import torch
 from numba import njit
 
-from asr.train.neural.chunks import Chunk
+from asr.acoustic.network import Network, has_bfloat16
+from asr.train.neural.chunks import Batch, Chunk
 
 LEAK = 0.05  # the unigram's share of the bigram
 TOLERANCE = 0.05  # seconds by which a phone may stray from the GMM's times
@@ -95,6 +97,17 @@ class Objective:
             )
             total += through_phones(heard, own.ends, first, steps, self.tolerance, found)
         return total, columns, torch.from_numpy(posteriors).to(scores.device)
+
+
+def gradient_of(network: Network, objective: Objective, whole: int, batch: Batch) -> torch.Tensor:
+    """This part's share of the means over a batch of `whole` chunks."""
+    device = network.last.weight.device
+    is_mixed = has_bfloat16(device)
+    with torch.autocast(device.type, torch.bfloat16) if is_mixed else nullcontext():
+        outputs = network(batch.inputs.to(device), batch.masks.to(device))
+    losses, gradient = objective(outputs.detach(), batch.chunks)
+    found = torch.autograd.grad(outputs, list(network.parameters()), gradient.to(outputs))
+    return torch.cat([*map(torch.flatten, found), losses]).div_(whole * outputs.shape[1])
 
 
 @njit(cache=True, nogil=True)
