@@ -28,10 +28,11 @@ from asr.text.lexicon import Lexicon
 from asr.text.normalise import normalise
 from asr.threads import Workers, check_device
 
-BEAMS = (60.0, 400.0)  # the second is for the recordings that the first loses
+BEAMS = (200.0, 1000.0)  # the second is for the recordings that the first loses
 # Misfits are costs a second on the language model's scale, above each frame's best score.
-MAX_MISFIT = 40.0  # of a whole recording
-DOUBTFUL_MISFIT, DOUBTFUL_SECONDS = 50.0, 1.0
+PAUSE_MISFIT = 80.0  # at most, so that a pause can stand for speech that the transcript lacks
+DOUBTFUL_MISFIT, DOUBTFUL_SECONDS = 40.0, 1.0
+MOST_DOUBTFUL = 0.5  # of the speech
 
 
 class Path(NamedTuple):
@@ -96,11 +97,13 @@ class Aligner:
             columns = np.split(chains.columns.ravel()[path.states], np.cumsum(path.counts)[:-1])
             state = model.adapt([*zip(features, map(Visits.along, columns), strict=True)], state)
             path = self.search(graph, chains, features, state, workers)
-        if path.misfits.mean() > MAX_MISFIT:
+        width = min(len(path.misfits), round(DOUBTFUL_SECONDS / model.frame_shift))
+        is_bad = np.convolve(path.misfits, np.ones(width) / width, "same") > DOUBTFUL_MISFIT
+        if is_bad.mean() > MOST_DOUBTFUL:
             raise InputError(MISFIT)
         frames = np.concatenate([*map(add, starts, map(np.arange, path.counts))])
         nodes = path.states // chains.columns.shape[1]
-        return self.timed(words, graph, nodes, frames, path.misfits, sum(lengths) / rate)
+        return self.timed(words, graph, nodes, frames, is_bad, sum(lengths) / rate)
 
     def graph_of(self, words: Sequence[str]) -> tuple[TranscriptGraph, Chains]:
         topology = self.model.topology
@@ -121,17 +124,20 @@ class Aligner:
         workers: Workers,
     ) -> Path:
         model, counts = self.model, list[int]()
+        pauses, scale = chains.columns[0], model.usual_weight * model.frame_shift
 
         def blocks() -> Iterator[np.ndarray]:
             counts.clear()
             for own in workers.map(lambda own: model.score([(own, state)])[0].on_host(), features):
                 counts.append(len(own))
+                floor = own.max(1, keepdims=True) - PAUSE_MISFIT * scale
+                own[:, pauses] = np.maximum(own[:, pauses], floor)
                 yield np.ascontiguousarray(own)
 
         for beam in BEAMS:
             states, misfits = viterbi(graph, chains, blocks(), 1 / model.usual_weight, beam)
             if len(states):
-                return Path(states, misfits / model.usual_weight / model.frame_shift, counts)
+                return Path(states, misfits / scale, counts)
         raise InputError(MISFIT)
 
     def timed(
@@ -140,7 +146,7 @@ class Aligner:
         graph: TranscriptGraph,
         nodes: np.ndarray,
         frames: np.ndarray,
-        misfits: np.ndarray,
+        is_bad: np.ndarray,
         duration: float,
     ) -> Alignment:
         """From each frame's node, and its number in the recording."""
@@ -164,8 +170,6 @@ class Aligner:
             sounds = graph.triphones[nodes, 1] // POSITIONS
             found = runs(np.where(owners == PAUSE, PAUSE, nodes))
             phones = [Interval(topology.phones[sounds[at]], *span) for at, *span in found]
-        width = min(len(misfits), round(DOUBTFUL_SECONDS / shift))
-        is_bad = np.convolve(misfits, np.ones(width) / width, "same") > DOUBTFUL_MISFIT
         doubtful = []
         for at, start, end in runs(np.where(is_bad, 0, PAUSE)):
             end_at = at + np.append(is_bad[at:], False).argmin()

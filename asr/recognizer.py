@@ -81,9 +81,11 @@ class Recognizer:
     first_engine: Engine | None = None  # a narrower one, for a model that adapts
 
     @classmethod
-    def load(cls, model: PathLike = DEFAULT_MODEL, **options: Any) -> "Recognizer":
+    def load(
+        cls, model: PathLike = DEFAULT_MODEL, threads: int | None = None, **options: Any
+    ) -> "Recognizer":
         """A folder from `asr train`, or a pretrained model. Options are fields of `Settings`."""
-        return cls.from_settings(Settings(model, **options))
+        return cls.from_settings(Settings(model, **options), threads)
 
     @classmethod
     def from_settings(cls, settings: Settings, threads: int | None = None) -> "Recognizer":

@@ -31,7 +31,7 @@ ADAPTED = [
     ),
     ("pronunciation_probabilities", True),
 ]
-HYBRID = {"width": 32, "depth": 2, "epochs": 12, "batch": 8}
+HYBRID = {"width": 32, "depth": 2, "epochs": 20, "batch": 8}
 
 
 def config_of(inputs, *changes):

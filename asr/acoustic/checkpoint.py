@@ -17,12 +17,19 @@ FILES = ["*.json", "*.safetensors"]  # all that is ever read; none of it can run
 MEL, WAVEFORM = "ParakeetFeatureExtractor", "Wav2Vec2FeatureExtractor"
 
 
+def read_features(folder: Path) -> dict[str, Any]:
+    """transformers 5 saves them inside the processor's settings. Empty if there are none."""
+    new, old = folder / "processor_config.json", folder / "preprocessor_config.json"
+    nested = read_json(new).get("feature_extractor") if new.exists() else None
+    return nested or (read_json(old) if old.exists() else {})
+
+
 def has_weights(folder: Path) -> bool:
     """False where a download was cut short."""
     index = folder / "model.safetensors.index.json"
     weights = read_json(index)["weight_map"].values() if index.exists() else ["model.safetensors"]
-    needed = ["config.json", "preprocessor_config.json", *weights]
-    return all((folder / name).exists() for name in needed)
+    is_there = all((folder / name).exists() for name in ["config.json", *weights])
+    return is_there and bool(read_features(folder))
 
 
 def is_whole(folder: Path) -> bool:
@@ -59,7 +66,7 @@ class Checkpoint:
 
     @cached_property
     def features(self) -> dict[str, Any]:
-        return read_json(self.folder / "preprocessor_config.json")
+        return read_features(self.folder)
 
     @property
     def depth(self) -> int:
@@ -82,7 +89,9 @@ class Checkpoint:
         """Samples from one frame to the next."""
         if self.front_end == MEL:
             return self.features["hop_length"] * self.config["encoder_config"]["subsampling_factor"]
-        return math.prod(self.config["conv_stride"])
+        own, step = self.config, math.prod(self.config["conv_stride"])
+        has_adapter = own.get("add_adapter") and not self.layers
+        return step * own["adapter_stride"] ** own["num_adapter_layers"] if has_adapter else step
 
     @property
     def stamp(self) -> list[tuple[str, int, int]]:

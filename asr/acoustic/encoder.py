@@ -1,5 +1,7 @@
 """A pretrained model as one torch module from samples to log-probabilities, or to inner layers."""
 
+import threading
+from contextlib import nullcontext
 from importlib.util import find_spec
 from typing import Any
 
@@ -10,6 +12,8 @@ from torch.nn import functional
 
 from asr.acoustic.checkpoint import MEL, Checkpoint
 from asr.errors import InputError
+
+ONE_AT_A_TIME = threading.Lock()  # on a GPU, whose memory every core's piece at once could fill
 
 
 class LogMel(nn.Module):
@@ -83,5 +87,8 @@ class Encoder(nn.Module):
         return functional.layer_norm(chosen, chosen.shape[-1:]).flatten(1)
 
     def run(self, samples: np.ndarray) -> np.ndarray:
-        with torch.inference_mode():
-            return self(torch.from_numpy(samples).to(self.network.device)).cpu().numpy()
+        device = self.network.device
+        if is_gpu := device.type == "cuda":
+            torch.backends.cudnn.allow_tf32 = False  # too coarse for the spectrum of quiet bands
+        with torch.inference_mode(), ONE_AT_A_TIME if is_gpu else nullcontext():
+            return self(torch.from_numpy(samples).to(device)).cpu().numpy()

@@ -122,7 +122,9 @@ def slurm_executor(logs: Path, cluster: Cluster, device: str) -> Any:
     if on_gpu and not {"gres", "gpus", "gpus_per_node"} & given.keys():
         options["gres"] = "gpu:1"
     executor = submitit.SlurmExecutor(logs, max_num_timeout=1000)
-    executor.update_parameters(additional_parameters=options | given, ntasks_per_node=1)
+    options |= given
+    cores = [f"--cpus-per-task={options['cpus_per_task']}"]  # in Slurm 22.05, srun inherits none
+    executor.update_parameters(additional_parameters=options, ntasks_per_node=1, srun_args=cores)
     return executor
 
 

@@ -153,14 +153,16 @@ def _track_utterances(
     cut: Record, place: str, folders: list[Path], allow: bool
 ) -> Iterator[Utterance]:
     """The utterances of a padded or joined cut, each from its own recording."""
-    tracks = [track for track in cut["tracks"] if track.get("type") != "PaddingCut"]
+    tracks = [t for t in cut["tracks"] if t.get("type") != "PaddingCut" and not t.get("mute")]
     spans = sorted((t.get("offset", 0), t["cut"].get("duration", math.inf)) for t in tracks)
     mixed = any(start + length > later + 1e-3 for (start, length), (later, _) in pairwise(spans))
-    mixture = NoAudio(f"{place}: the cut mixes recordings; render it with CutSet.save_audios")
+    mixture = NoAudio(
+        f"{place}: the cut mixes or alters recordings; render it with CutSet.save_audios"
+    )
     spoken = [track for track in tracks if track["cut"].get("supervisions")]
     for track in spoken or tracks:
         for utterance in _cut_utterances(track["cut"], place, folders, allow):
-            yield replace(utterance, audio=mixture) if mixed else utterance
+            yield replace(utterance, audio=mixture) if mixed or cut.get("transforms") else utterance
 
 
 def _utterance(supervision: Record, recording: Record | str, name: object) -> Utterance:

@@ -134,7 +134,7 @@ def _list_folder(folder: Path, allow_commands: bool) -> Iterator[Listed]:
 
 def _tidy(listing: Iterable[Listed]) -> Iterator[Utterance]:
     """Normalise the text and the ids. An utterance that is listed twice alike counts once."""
-    seen: dict[str, int] = {}
+    seen: dict[str, tuple[int, float]] = {}
     for place, listed in listing:
         utterance = replace(
             listed,
@@ -143,10 +143,11 @@ def _tidy(listing: Iterable[Listed]) -> Iterator[Utterance]:
             recording=as_id(listed.recording),
             text=listed.text and " ".join(normalise(listed.text)),
         )
-        if utterance.id not in seen:
-            seen[utterance.id] = hash(utterance)
+        key, start = hash(replace(utterance, start=0.0)), utterance.start
+        if not (earlier := seen.get(utterance.id)):
+            seen[utterance.id] = key, start
             yield utterance
-        elif seen[utterance.id] != hash(utterance):
+        elif earlier[0] != key or abs(earlier[1] - start) > 1e-3:  # Lhotse rounds it to a sample
             raise InputError(f'{place}: an earlier utterance has the id "{utterance.id}" too')
 
 

@@ -20,7 +20,7 @@ Variant = tuple[Sequence[int], float]  # a pronunciation's units, and its cost
 
 
 class TranscriptGraph(NamedTuple):
-    """Nodes in topological order. Each is a phone's chain of states, but for the last: the end."""
+    """Nodes in topological order, from a pause to the end. Each is a phone's chain of states."""
 
     triphones: np.ndarray  # int32[nodes, 3]: left, centre and right unit
     words: np.ndarray  # int32[nodes]: the word's place in the transcript, or PAUSE

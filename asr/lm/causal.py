@@ -24,6 +24,8 @@ class CausalModel:
         except (OSError, ValueError) as error:
             cause = str(error).strip().partition("\n")[0]
             raise InputError(f"{folder}: not a causal language model ({cause})") from None
+        if any(name.endswith("ForMaskedLM") for name in model.config.architectures or ()):
+            raise InputError(f"{folder}: not a causal language model (it is a masked one)")
         self.model, self.device = model.to(device).eval(), device
 
     @torch.inference_mode()

@@ -21,7 +21,9 @@ def choose_engine(name: str, device: str) -> str:
             "https://k2-fsa.github.io/k2/installation/, or use the native engine"
         )
     if name == "auto":
-        return "k2" if device != "cpu" and find_spec("k2") else "native"
+        name = "k2" if device != "cpu" and find_spec("k2") else "native"
+    if name == "native" and device != "cpu" and not find_spec("numba_cuda"):
+        raise InputError("the native engine on a GPU needs numba-cuda: install asr's `cuda` extra")
     return name
 
 
@@ -36,8 +38,6 @@ def make_engine(
         from asr.search.native import NativeEngine
 
         return NativeEngine(graph, options)
-    if not find_spec("numba_cuda"):
-        raise InputError("the native engine on a GPU needs numba-cuda: install asr's `cuda` extra")
     from asr.search.cuda import CudaEngine
 
     return CudaEngine(graph, options, device)

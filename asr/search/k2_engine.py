@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from numba import njit
 
+from asr.batching import is_out_of_memory
 from asr.errors import InputError
 from asr.graph.decoding import DecodingGraph
 from asr.graph.layout import to_network
@@ -16,6 +17,7 @@ from asr.lattice.segments import StateLattice
 from asr.search.engine import Engine, check_top_scores, sort_states
 from asr.search.options import SearchOptions
 
+MOST_ACTIVE = 1 << 25  # in a batch; k2 sizes a table by it, in 32 bits
 MIN_ACTIVE = 30
 ENDING = -1  # k2's label for an arc into its one final state
 
@@ -36,7 +38,10 @@ class K2Engine(Engine):
             import k2
         except ImportError as error:
             raise InputError(f"k2 does not load with torch {torch.__version__}: {error}") from None
+        if device != "cpu" and not k2.with_cuda:
+            raise InputError("this k2 was built without CUDA; use --engine native")
         super().__init__(graph, options)
+        self.failure: OSError | None = None
         self.k2, self.device = k2, device
         # In k2 every label takes a frame, so there can be no epsilons.
         self.network = remove_epsilons(to_network(self.layout))
@@ -71,6 +76,20 @@ class K2Engine(Engine):
                 found[index] = own
         return found
 
+    def pruned(self, fsa: Any, dense: Any, least: int, most: int) -> Any:
+        """Running out of memory leaves k2's second thread waiting, and a retry would never end."""
+        if not self.failure:
+            beams = (self.options.beam, self.options.lattice_beam, least, most)
+            try:
+                return self.k2.connect(self.k2.intersect_dense_pruned(fsa, dense, *beams))
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
+            self.failure = OSError(
+                "k2's memory ran out; lower --batch-frames, or use --engine native"
+            )
+        raise self.failure
+
     def intersect(self, fsa: Any, batch: list[torch.Tensor], partial: bool) -> list[Found | None]:
         options, log_probs = self.options, torch.cat(batch)
         top_scores = log_probs.amax(1, keepdim=True)
@@ -81,9 +100,8 @@ class K2Engine(Engine):
         order = np.argsort(-lengths, kind="stable")  # k2 wants the longest first
         spans = np.stack([0 * lengths, lengths.cumsum() - lengths, lengths], axis=1)[order]
         dense = self.k2.DenseFsaVec(scaled[None], torch.from_numpy(spans.astype(np.int32)))
-        least = min(MIN_ACTIVE, options.max_active - 1)
-        beams = (options.beam, options.lattice_beam, least, options.max_active)
-        lattices = self.k2.connect(self.k2.intersect_dense_pruned(fsa, dense, *beams))
+        most = min(options.max_active, MOST_ACTIVE // len(batch))
+        lattices = self.pruned(fsa, dense, min(MIN_ACTIVE, most - 1), most)
 
         ends = lattices.arcs.row_splits(2)[lattices.arcs.row_splits(1).long()].tolist()
         arcs, origins = lattices.arcs.values().cpu().numpy(), lattices.origin.cpu().numpy()

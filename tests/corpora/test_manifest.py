@@ -106,7 +106,7 @@ def test_joined_cuts_are_taken_apart_and_mixtures_are_skipped(recording, save, p
     a, b, c = (cut_of(recording, spoken(name, 0.5, 1)) for name in "abc")
     corpus = prepare(save(a.append(b).pad(5), c.mix(recording.to_cut(), snr=10)))
     assert (corpus.rows("id"), corpus.heard()) == ([("a",), ("b",)], [(0.5, 1.5)] * 2)
-    assert "mixes recordings" in corpus.skipped.causes["c"]
+    assert "mixes or alters" in corpus.skipped.causes["c"]
 
 
 @pytest.mark.parametrize(

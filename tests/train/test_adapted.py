@@ -25,7 +25,9 @@ from asr.train.recipe import run_recipe
 def test_lda_finds_scikit_learns_directions():
     torch.manual_seed(0)
     columns = torch.randint(8, (4000,))
-    features = (torch.randn(8, 6)[columns] + torch.randn(4000, 6)) @ torch.randn(6, 6)
+    features = (torch.randn(8, 6)[columns] + torch.randn(4000, 6)) @ (
+        torch.eye(6) + torch.rand(6, 6)
+    )
     ours = projection.discriminant(*projection.class_sums(features, columns, 9), 3)
     peer = LinearDiscriminantAnalysis(solver="eigen").fit(features.double(), columns)
     assert ours.abs() == pytest.approx(np.abs(peer.scalings_[:, :3].T), rel=0.02, abs=0.01)

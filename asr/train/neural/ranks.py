@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import distributed
 
+from asr.errors import InputError
 from asr.threads import check_device, core_count
 
 PATIENCE = timedelta(days=14)  # the others wait while the first trains the GMM
@@ -44,6 +45,10 @@ def joined(device: str, threads: int | None) -> Iterator[Ranks]:
         yield Ranks(device, threads or core_count())
         return
     threads = threads or max(1, core_count() // int(os.environ["LOCAL_WORLD_SIZE"]))
+    if ":" in device and int(os.environ["LOCAL_WORLD_SIZE"]) > 1:
+        raise InputError(
+            "each process needs its own GPU: use --device cuda and CUDA_VISIBLE_DEVICES"
+        )
     device = f"cuda:{os.environ['LOCAL_RANK']}" if device == "cuda" else device
     check_device(device)
     distributed.init_process_group("gloo", timeout=PATIENCE)
@@ -52,4 +57,5 @@ def joined(device: str, threads: int | None) -> Iterator[Ranks]:
         torch.cuda.set_device(device)
         group = distributed.new_group(backend="nccl", timeout=PATIENCE)
     yield Ranks(device, threads, distributed.get_rank(), distributed.get_world_size(), group)
+    distributed.barrier()  # torchrun gives a node that has finished only five minutes to wait
     distributed.destroy_process_group()
