@@ -12,15 +12,16 @@ from asr.acoustic.adaptation import Statistics, fit_transform, own_statistics, t
 from asr.acoustic.mixtures import Mixtures, products
 from asr.acoustic.model import Scores, Visits
 from asr.acoustic.topology import Topology
-from asr.audio.features import FeatureConfig, compute_features, spliced
+from asr.audio.features import FILTERBANK, SPLICE_REACH, FeatureConfig, compute_features, spliced
 from asr.audio.speaker import Normaliser, SpeakerMoments
 from asr.files import PathLike
-from asr.store import load_folder, save_folder
+from asr.store import check_array, checking, load_folder, require, save_folder
 
 KIND, VERSION = "GMM acoustic model", 2
 MIXTURE_ARRAYS = ("weights", "means", "variances")
 PRIOR_FRAMES = 200.0  # a speaker's transform starts from as many that need none
 ROUNDS = 3
+RATES = range(1000, 400_000)  # that a stored model may claim
 
 
 class Voice(NamedTuple):
@@ -156,17 +157,35 @@ class GmmModel:
     @classmethod
     def load(cls, folder: PathLike) -> "GmmModel":
         facts, arrays = load_folder(folder, KIND, VERSION)
-        config = FeatureConfig(**facts["features"])
 
         def mixtures(prefix: str) -> Mixtures:
-            return Mixtures(*(torch.from_numpy(arrays[prefix + name]) for name in MIXTURE_ARRAYS))
+            weights, means, variances = (arrays[prefix + name] for name in MIXTURE_ARRAYS)
+            size = config.size if projection is None else len(projection)
+            check_array(prefix + "weights", weights, np.float32, topology.size, None)
+            check_array(prefix + "means", means, np.float32, *weights.shape, size)
+            check_array(prefix + "variances", variances, np.float32, *means.shape)
+            is_sound = means.size and weights.min() >= 0 and variances.min() > 0
+            require(is_sound and np.isfinite(means).all(), "a Gaussian is out of range")
+            return Mixtures(*map(torch.from_numpy, (weights, means, variances)))
 
-        return cls(
-            config,
-            Normaliser(config.statics, arrays.get("typical_variances")),
-            Topology.from_arrays(facts["phones"], arrays),
-            mixtures(""),
-            torch.from_numpy(arrays["projection"]) if "projection" in arrays else None,
-            facts.get("transforms", False),
-            {name: mixtures(f"{name}_") for name in facts.get("genders", ())},
-        )
+        with checking(folder):
+            config, floats = FeatureConfig(**facts["features"]), [np.float32, np.float64]
+            require(type(config.rate) is type(config.size) is int, "a feature is no whole number")
+            require(
+                config.rate in RATES and config.size in (25, 39, FILTERBANK), "unknown features"
+            )
+            topology = Topology.from_arrays(facts["phones"], arrays)
+            if (typical := arrays.get("typical_variances")) is not None:
+                check_array("typical_variances", typical, floats, config.size)
+            if (projection := arrays.get("projection")) is not None:
+                width = (2 * SPLICE_REACH + 1) * config.statics
+                check_array("projection", projection, floats, None, width)
+            return cls(
+                config,
+                Normaliser(config.statics, typical),
+                topology,
+                mixtures(""),
+                None if projection is None else torch.from_numpy(projection),
+                facts.get("transforms", False),
+                {name: mixtures(f"{name}_") for name in facts.get("genders", ())},
+            )

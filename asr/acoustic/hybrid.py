@@ -10,12 +10,13 @@ import numpy as np
 import torch
 
 from asr.acoustic.fronts import Front
+from asr.acoustic.gmm import RATES
 from asr.acoustic.model import Scores, Visits
 from asr.acoustic.network import Network, Shape, has_bfloat16
 from asr.acoustic.topology import Topology
 from asr.errors import InputError
 from asr.files import PathLike
-from asr.store import load_folder, save_folder
+from asr.store import check_array, checking, load_folder, require, save_folder
 
 KIND, VERSION = "hybrid acoustic model", 1
 
@@ -75,12 +76,23 @@ class HybridModel:
     ) -> "HybridModel":
         """`make_front` is given the front's facts."""
         facts, arrays = load_folder(folder, KIND, VERSION)
-        front = make_front(facts["front"])
-        if front.facts().get("fingerprint") != facts["front"].get("fingerprint"):
-            raise InputError(
-                f"{folder}: {facts['front']['encoder']} is not the encoder that it was trained on"
-            )
-        network = Network(Shape(**facts["shape"]))
-        names = network.state_dict()
-        network.load_state_dict({own: torch.from_numpy(arrays[f"network.{own}"]) for own in names})
-        return cls(front, network, Topology.from_arrays(facts["phones"], arrays), device)
+        with checking(folder):
+            front, shape = make_front(facts["front"]), Shape(**facts["shape"])
+            if front.facts().get("fingerprint") != facts["front"].get("fingerprint"):
+                raise InputError(
+                    f"{folder}: {facts['front']['encoder']} is not the encoder that it was "
+                    "trained on"
+                )
+            require(type(front.rate) is int and front.rate in RATES, "the rate is out of range")
+            topology = Topology.from_arrays(facts["phones"], arrays)
+            # Before the network is made, as a wrong shape could ask for all the memory.
+            columns, width = arrays["network.last.weight"].shape
+            fitting = Shape(front.size, front.stride, front.repeat, width, shape.depth, columns)
+            fits = shape == fitting and shape.depth < len(arrays) and columns == topology.size
+            require(fits, "shape does not fit the arrays")
+            network = Network(shape)
+            for name, own in network.state_dict().items():
+                stored = arrays[f"network.{name}"]
+                check_array(name, stored, [np.float16, np.float32, np.float64], *own.shape)
+                own.copy_(torch.from_numpy(stored))
+        return cls(front, network, topology, device)

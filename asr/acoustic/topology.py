@@ -7,8 +7,9 @@ from itertools import product
 
 import numpy as np
 
-from asr.acoustic.tree import Tree
+from asr.acoustic.tree import POSITION, RIGHT, Tree
 from asr.files import digest
+from asr.store import check_array, check_names, require
 from asr.text.syllables import split_mark
 
 SILENCE = "<sil>"
@@ -38,9 +39,25 @@ class Topology:
         return cls(names, tree, np.full(tree.size, 0.75, np.float32))
 
     @classmethod
-    def from_arrays(cls, phones: Iterable[str], arrays: Mapping[str, np.ndarray]) -> "Topology":
-        tree = Tree(*(arrays[f"tree_{name}"] for name in Tree._fields))
-        return cls(tuple(phones), tree, arrays["loop_probs"])
+    def from_arrays(cls, phones: Sequence[str], arrays: Mapping[str, np.ndarray]) -> "Topology":
+        """Raises `ValueError` unless every context leads to a column."""
+        tree, loops = Tree(*(arrays[f"tree_{name}"] for name in Tree._fields)), arrays["loop_probs"]
+        check_names("phones", phones)
+        check_array("loop_probs", loops, [np.float32, np.float64], None)
+        require(((loops > 0) & (loops < 1)).all(), "loop_probs has a value out of range")
+        nodes, integers = len(tree.keys), [np.int32, np.int64]
+        references = range(-len(loops), nodes)
+        check_array("tree_roots", tree.roots, integers, len(phones), None, within=references)
+        check_array("tree_children", tree.children, integers, nodes, 2, within=references)
+        check_array("tree_keys", tree.keys, integers, nodes, within=range(RIGHT + 1))
+        check_array("tree_members", tree.members, bool, nodes, None)
+        values = np.where(tree.keys == POSITION, POSITIONS, len(phones)).max(initial=0)
+        require(tree.roots.size and tree.members.shape[1] >= values, "the tree is too narrow")
+        reached = tree.roots
+        for _ in range(nodes + 1):
+            if not len(reached := tree.children[np.unique(reached[reached >= 0])]):
+                return cls(tuple(phones), tree, loops)
+        raise ValueError("tree_children has a cycle")
 
     def arrays(self) -> dict[str, np.ndarray]:
         tree = {f"tree_{name}": array for name, array in self.tree._asdict().items()}

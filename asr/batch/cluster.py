@@ -4,6 +4,7 @@ import logging
 import os
 import shutil
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -20,6 +21,7 @@ from asr.threads import check_device, core_count
 
 logger = logging.getLogger(__name__)
 SLURM_DEFAULTS = {"job_name": "asr-decode", "time": 240}
+OUR_OWN = "asr"  # as the value of a variable, tells it from one that the user set
 YEAR = 365 * 24 * 60  # submitit's local jobs need a time limit, in minutes
 
 
@@ -58,6 +60,8 @@ class Worker:
     def __call__(self) -> str | None:
         if self.gpu is not None:
             os.environ["CUDA_VISIBLE_DEVICES"] = self.gpu
+        if os.environ.get("PYTHONSAFEPATH") == OUR_OWN:
+            del os.environ["PYTHONSAFEPATH"]  # a corpus's piped commands may be Python scripts
         from asr.batch.worker import decode_shards
         from asr.recognizer import Recognizer
 
@@ -97,7 +101,7 @@ def run_workers(
         for index in range(count)
     ]
     try:
-        with stderr_into(logs / "submitit.err"):
+        with stderr_into(logs / "submitit.err"), safe_imports():
             submitted = executor.submit_array(workers)
     except submitit.core.utils.FailedJobError as error:
         raise InputError(f"Slurm refused the job: {str(error).strip()}") from None
@@ -140,6 +144,19 @@ def stderr_into(path: Path) -> Iterator[None]:
     finally:
         os.dup2(own, 2)
         os.close(own)
+
+
+@contextmanager
+def safe_imports() -> Iterator[None]:
+    """submitit runs `python -m`, which imports from the current folder: perhaps a stranger's."""
+    if {"", os.getcwd()} & {*sys.path} or "PYTHONSAFEPATH" in os.environ:
+        yield
+        return
+    os.environ["PYTHONSAFEPATH"] = OUR_OWN
+    try:
+        yield
+    finally:
+        del os.environ["PYTHONSAFEPATH"]
 
 
 def have_ended(submitted: list[Any]) -> bool:

@@ -1,5 +1,7 @@
 """A decoding job's folder: what it is a job for, its shards, and which of them are done."""
 
+import os
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -27,6 +29,7 @@ OUTPUTS = (
     "shards",
     "logs",
 )
+INPUTS = ("model", "graph", "lm", "text", "classes", "rescore_lm", "important", "calibration")
 KIND = "decoding job"
 CPU_SHARD_SECONDS = 300.0  # a few seconds of work on either, which is all that a kill can cost
 GPU_SHARD_SECONDS = 3600.0
@@ -52,12 +55,10 @@ class Job:
         """Go on with the job in `folder`, or start it there."""
         key = {"kind": KIND, "settings": settings.digest(), "corpus": corpus_digest(source)}
         job = cls(folder.absolute(), key, 0, allow_commands)
-        job.check_folder(source)
+        job.check_folder(source, *(getattr(settings, name) for name in INPUTS))
         with job.locked():
             record = job.claim(overwrite)
-            if "shards" not in record or not all(
-                map(Path.exists, map(job.cuts, range(record["shards"])))
-            ):
+            if not job.is_prepared(record):
                 lost = prepare_corpus(source, job.manifest, skipped, allow_commands)
                 seconds = CPU_SHARD_SECONDS if settings.device == "cpu" else GPU_SHARD_SECONDS
                 shards = write_shards(job.manifest, seconds, job.cuts, allow_commands)
@@ -65,11 +66,18 @@ class Job:
                 write_json(job.record, record)
         return cls(job.folder, key, record["shards"], allow_commands)
 
-    def check_folder(self, source: PathLike) -> None:
+    def is_prepared(self, record: dict[str, Any]) -> bool:
+        kinds = {"shards": int, "lost": dict, "skipped": dict}
+        return all(isinstance(record.get(name), kind) for name, kind in kinds.items()) and all(
+            ends_with(self.cuts(shard), b"}\n") for shard in range(record["shards"])
+        )
+
+    def check_folder(self, *inputs: object) -> None:
         """Refuse a folder where the job would replace what is not a job's output."""
         own = [(self.folder / name).resolve() for name in OUTPUTS]
-        if {*own} & {Path(source).resolve(), *Path(source).resolve().parents}:
-            raise InputError(f"{source}: lies among the results that would be replaced; copy it")
+        for path in (Path(given) for given in inputs if isinstance(given, str | os.PathLike)):
+            if {*own} & {path.resolve(), *path.resolve().parents}:
+                raise InputError(f"{path}: lies among the results that would be replaced; copy it")
         if self.folder.is_file() or (self.folder / MANIFEST).exists():
             raise InputError(f"{self.folder}: is no place for results; name a new folder")
         if not self.record.exists() and (taken := [path for path in own if path.exists()]):
@@ -127,9 +135,17 @@ class Job:
         return FileLock(self.folder / "shards" / f"{shard:06d}.lock", thread_local=False)
 
     def is_done(self, shard: int) -> bool:
-        """A power cut can leave a renamed file empty."""
-        files = (self.results(shard), self.lattices(shard))
-        return all(path.exists() and path.stat().st_size for path in files)
+        """Not if a file was cut short, as in a copy that failed."""
+        return ends_with(self.results(shard), b"\n}\n") and zipfile.is_zipfile(self.lattices(shard))
 
     def missing(self) -> list[int]:
         return [shard for shard in range(self.shards) if not self.is_done(shard)]
+
+
+def ends_with(path: Path, ending: bytes) -> bool:
+    try:
+        with open(path, "rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - len(ending)))
+            return file.read() == ending
+    except FileNotFoundError:
+        return False

@@ -35,10 +35,14 @@ def speaker_groups(items: Iterable[T]) -> Iterator[list[T]]:
 def sorted_on_disk(rows: Iterable[tuple], width: int, keys: int) -> Iterator[Any]:
     """`rows` of `width` values, sorted stably by their first `keys`, in constant memory."""
     columns = [f"c{index}" for index in range(width)]
-    with closing(sqlite3.connect("")) as database:  # a temporary file
-        database.execute(f"CREATE TABLE t ({', '.join(columns)})")
-        database.executemany(f"INSERT INTO t VALUES ({', '.join('?' * width)})", rows)
-        yield from database.execute(f"SELECT * FROM t ORDER BY {', '.join(columns[:keys])}, rowid")
+    order = ", ".join(columns[:keys])
+    try:
+        with closing(sqlite3.connect("")) as database:  # a temporary file
+            database.execute(f"CREATE TABLE t ({', '.join(columns)})")
+            database.executemany(f"INSERT INTO t VALUES ({', '.join('?' * width)})", rows)
+            yield from database.execute(f"SELECT * FROM t ORDER BY {order}, rowid")
+    except sqlite3.OperationalError as error:
+        raise OSError(f"cannot sort in a temporary file ({error}); set TMPDIR elsewhere") from None
 
 
 def write_shards(

@@ -11,6 +11,7 @@ from urllib.parse import quote
 import typer
 
 from asr.cli import options
+from asr.cli.outputs import new_files
 from asr.errors import InputError, Skipped
 from asr.files import read_lines, write_text
 from asr.progress import track
@@ -54,11 +55,8 @@ def align(
     skipped = Skipped()
     utterances = read_source(source, transcript, allow_commands, skipped)
     suffix = "TextGrid" if form is Format.textgrid else "ctm"
-    targets = {own.id: out / f"{file_name(own.id)}.{suffix}" for own in utterances} if out else {}
-    if out and out.is_file():
-        raise InputError(f"{out}: is a file; --out takes a folder")
-    for target in filter(Path.exists, targets.values()):
-        raise InputError(f"{target}: would be overwritten; move it, or name another folder")
+    files = {own.id: f"{file_name(own.id)}.{suffix}" for own in utterances}
+    targets = new_files(out, files) if out else {}
     if form is Format.textgrid and len(utterances) > 1 and not out:
         raise InputError("--format textgrid with several utterances needs --out DIR")
     if phones and not (model and isinstance(open_model(model), TrainedModel)):

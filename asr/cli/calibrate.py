@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from asr.cli import options
+from asr.cli.outputs import check_output
 from asr.errors import InputError
 
 if TYPE_CHECKING:
@@ -31,7 +32,8 @@ def calibrate(
     from asr.corpora import load_corpus
     from asr.train.calibration import calibrate_settings, summary
 
-    if out.exists():
+    check_output(out)
+    if out.is_file():
         try:
             Calibration.load(out)
         except InputError:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from asr.cli import options
+from asr.cli.outputs import check_writable
 from asr.errors import InputError
 
 app = typer.Typer(help="Compose decoding graphs.", no_args_is_help=True)
@@ -42,4 +43,5 @@ def build(
     if not out or (sources != GraphSources() and own and out.resolve() == own.resolve()):
         raise InputError("give --out a new folder for this graph, and decode with --graph")
     check_replaceable(out, KIND)
+    check_writable(out)
     sources.build(files).save(out)

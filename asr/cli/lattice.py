@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from asr.cli.lm import check_output
+from asr.cli.outputs import check_output
 from asr.errors import InputError
 
 if TYPE_CHECKING:
@@ -66,9 +66,9 @@ def convert(
     from asr.lattice.paths import prune
 
     if not out.is_dir():
-        check_output(out, inputs(source, words))
+        check_output(out, inputs(source, words, graph))
     if out.suffix.lower() in KALDI_SUFFIXES:
-        check_output(own_words(out), inputs(source, words))
+        check_output(own_words(out), inputs(source, words, graph))
     scales = Scales(acoustic_scale, frame_shift)
     lattices = chosen(source, utterance, words, scales)
     if beam is not None:
@@ -119,7 +119,7 @@ def draw(
     from asr.lattice.kaldi import Scales
 
     if out:
-        check_output(out, inputs(source, words))
+        check_output(out, inputs(source, words, graph))
     lattices = chosen(source, utterance, words, Scales(acoustic_scale, frame_shift))
     name, lattice = only(lattices, f"{source} holds several lattices")
     text = to_dot(lattice, beam, name, speller(graph), n)
@@ -143,12 +143,13 @@ def chosen(
         raise InputError(f'{source}: holds no lattice of "{utterance}"')
 
 
-def inputs(source: Path, words: Path | None) -> list[Path]:
+def inputs(source: Path, words: Path | None, graph: Path | None) -> list[Path]:
     from asr.lattice.interchange import lattice_files
     from asr.lattice.kaldi import word_tables
 
     files = lattice_files(source)
-    return [*files, *filter(None, [words]), *(own for file in files for own in word_tables(file))]
+    tables = [*filter(None, [words]), *(own for file in files for own in word_tables(file))]
+    return [*files, *tables, *(graph.glob("*") if graph else ())]
 
 
 def speller(graph: Path | None) -> "Spell | None":

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from asr.cli.outputs import check_output
 from asr.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -165,10 +166,3 @@ def parse_counts(text: str) -> list[int]:
     if not all(count.isdecimal() and int(count) > 0 for count in counts):
         raise InputError(f'--min-counts: expected whole numbers from 1 up, as in 1,2; got "{text}"')
     return [int(count) for count in counts]
-
-
-def check_output(out: Path, inputs: list[Path]) -> None:
-    if out.is_dir():
-        raise InputError(f"{out}: is a folder; the output must be a file")
-    if out.is_file() and any(path.exists() and out.samefile(path) for path in inputs):
-        raise InputError(f"{out}: is also an input; give the output another name")

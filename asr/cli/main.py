@@ -1,6 +1,7 @@
 """The entry point: gathers the commands, and turns bad input into one line and an exit code."""
 
 import logging
+import os
 import signal
 import sys
 
@@ -19,6 +20,7 @@ from asr.cli import (
     train,
     transcribe,
 )
+from asr.cli.outputs import StandardOutput
 from asr.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -47,7 +49,23 @@ def main() -> None:
     logging.getLogger("asr").setLevel(logging.INFO)
     # Unwinding removes temporary files and stops the workers.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # If it was closed, writing must fail as it does on a file that is open for reading.
+    stream = sys.stdout or os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
+    sys.stdout = StandardOutput(stream)
     try:
-        app()
-    except (InputError, OSError) as error:
+        try:
+            app()
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has what it wants
+        sys.exit(1)
+    except InputError as error:
         sys.exit(f"asr: {error}")
+    except OSError as error:
+        sys.exit(f"asr: {error.filename}: {error.strerror}" if error.filename else f"asr: {error}")
+    except MemoryError:
+        sys.exit("asr: out of memory")
+    except SystemExit as stop:
+        if stop.code in (128 + signal.SIGINT, 128 + signal.SIGTERM):
+            print("asr: interrupted", file=sys.stderr)
+        raise

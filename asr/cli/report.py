@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from asr.cli import options
+from asr.cli.outputs import check_writable
 
 
 def report(
@@ -29,4 +30,5 @@ def report(
     """Write one HTML page for checking results by ear, least reliable first."""
     from asr.output.report import write_report
 
+    check_writable(out)
     write_report(results, out, reference, limit=limit, allow_commands=allow_commands)

@@ -8,6 +8,7 @@ import typer
 
 from asr.cli import lattice as lattices
 from asr.cli import options
+from asr.cli.outputs import check_writable
 from asr.errors import InputError
 
 
@@ -51,6 +52,7 @@ def rescore(
         raise InputError("reweighting needs --important, --weight and --lm")
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out}: already exists; name a new folder")
+    check_writable(out)
     rescorer = Rescorer.load(graph, lm, important, weight, rerank, device)
     if not (rescorer.model or rerank or minimum_risk or lm_weight):
         raise InputError(f"{graph}: has no second-pass model; give --lm")

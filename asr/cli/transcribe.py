@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from asr.cli import options
+from asr.cli.outputs import new_files
 from asr.errors import InputError
 from asr.files import write_text
 from asr.progress import bar
@@ -67,15 +68,9 @@ def transcribe(
 
     layout = Raw.parse(raw) if raw else None
     names = ids_of(audio)
-    targets = (
-        [out / f"{name.replace('/', '_')}.{form.value.replace('text', 'txt')}" for name in names]
-        if out
-        else []
-    )
-    if out and out.is_file():
-        raise InputError(f"{out}: is a file; --out takes a folder")
-    for target in filter(Path.exists, targets):
-        raise InputError(f"{target}: would be overwritten; move it, or name another folder")
+    suffix = form.value.replace("text", "txt")
+    files = {name: f"{name.replace('/', '_')}.{suffix}" for name in names}
+    targets = new_files(out, files) if out else {}
     if form in (Format.srt, Format.vtt) and len(audio) > 1 and not out:
         raise InputError(f"--format {form.value} with several files needs --out DIR")
     if not any(map(Path.exists, audio)):  # before a model is fetched for nothing
@@ -104,7 +99,7 @@ def transcribe(
             lines = lines_of(result, form, name, path, len(audio) > 1 and not out, mark_oovs)
             content = "".join(f"{line}\n" for line in lines)
             if out:
-                write_text(targets[number], content)
+                write_text(targets[name], content)
             else:
                 sys.stdout.write(content)
                 sys.stdout.flush()

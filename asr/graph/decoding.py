@@ -4,15 +4,17 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from asr.files import PathLike
-from asr.graph.layout import ROW, Layout
+from asr.graph.checks import check_layout, check_speller, check_word_model
+from asr.graph.layout import EPSILON, ROW, Layout
 from asr.lm.automaton import BackoffAutomaton, WordModel
 from asr.lm.ngram import class_name, split_member
 from asr.lm.respelling import UnitModels
-from asr.store import load_folder, save_folder
+from asr.store import check_names, checking, load_folder, require, save_folder
 from asr.text.important import spoken_form
 from asr.text.speller import Speller
 
@@ -102,6 +104,16 @@ class DecodingGraph:
     @classmethod
     def load(cls, folder: PathLike) -> "DecodingGraph":
         facts, arrays = load_folder(folder, KIND, VERSION)
+        with checking(folder):
+            graph = cls.from_arrays(facts, arrays)
+            graph.check()
+        return graph
+
+    @classmethod
+    def from_arrays(cls, facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> "DecodingGraph":
+        require(
+            arrays["rows"].dtype.descr == ROW.descr, f"rows has the type {arrays['rows'].dtype}"
+        )
         # A .npy file forgets that the rows are aligned, and a GPU would read them byte by byte.
         arrays["rows"] = arrays["rows"].view(ROW)
         tables = (arrays[f"lm_{name}"] for name in BackoffAutomaton._fields[1:])
@@ -121,3 +133,16 @@ class DecodingGraph:
             WordModel.from_arrays(parts["rescoring"]) if "rescoring" in parts else None,
             {name: UnitModels.from_arrays(parts[f"units{n}"]) for n, name in classes},
         )
+
+    def check(self) -> None:
+        """Checksums find accidents, but not a graph that was written wrong."""
+        check_names("units", self.units)
+        require(isinstance(self.sources, dict), "sources is not a table")
+        units = len(self.units) if self.units or self.classes.any() else EPSILON
+        check_layout(self.layout, self.columns, len(self.words), units)
+        check_speller(self.speller)
+        check_word_model("lm", self.first_model)
+        if self.rescoring:
+            check_word_model("rescoring", self.rescoring)
+        for number, own in enumerate(self.unit_models.values()):
+            check_word_model(f"units{number}", own.second)

@@ -4,13 +4,36 @@ from collections.abc import Callable
 from pathlib import Path
 
 from asr.errors import InputError
-from asr.files import cache_folder, digest, remove_temporaries, replacing
+from asr.files import (
+    cache_folder,
+    digest,
+    read_json,
+    remove,
+    remove_temporaries,
+    replacing,
+    write_json,
+)
+from asr.store import sizes_in
 
 
 def cached(kind: str, inputs: object, make: Callable[[Path], None]) -> Path:
-    """The folder that `make` writes for these inputs. One process makes it, whole."""
+    """The folder that `make` writes for these inputs.
+
+    One process makes it, whole, and makes it again if a file of it is lost or cut short.
+    """
     home = cache_folder() / f"{kind}-{digest(inputs)}"
-    if not (folder := home / kind).is_dir():
+    folder, record = home / kind, home / "sizes.json"
+
+    def is_whole() -> bool:
+        """An entry from before sizes were recorded is taken on trust."""
+        try:
+            return folder.is_dir() and (
+                not record.exists() or read_json(record) == sizes_in(folder)
+            )
+        except (InputError, FileNotFoundError):  # the latter while another process mends it
+            return False
+
+    if not is_whole():
         from filelock import FileLock
 
         try:
@@ -21,8 +44,10 @@ def cached(kind: str, inputs: object, make: Callable[[Path], None]) -> Path:
                 "XDG_CACHE_HOME to a folder that can be written, and HF_HOME to keep the downloads"
             ) from None
         with FileLock(home / "lock"):
-            if not folder.is_dir():
+            if not is_whole():
+                remove(folder)
                 remove_temporaries(home)
                 with replacing(folder) as temporary:
                     make(temporary)
+                    write_json(record, sizes_in(temporary))
     return folder

@@ -1,5 +1,6 @@
 """A pretrained CTC model, which needs no training and brings no graph."""
 
+import errno
 import hashlib
 import logging
 import os
@@ -15,6 +16,7 @@ from asr.acoustic.tokens import TokenTopology
 from asr.errors import InputError
 from asr.files import PathLike, reading
 from asr.models.cache import cached
+from asr.store import checking, require
 from asr.text.lexicon import Lexicon
 from asr.threads import core_count
 
@@ -33,7 +35,11 @@ class PretrainedModel:
 
     @classmethod
     def open(cls, folder: Path) -> "PretrainedModel":
-        return cls(Checkpoint(folder))
+        with checking(folder):
+            checkpoint = Checkpoint(folder)
+            numbers = (checkpoint.rate, checkpoint.step, checkpoint.topology.size)
+            require(all(type(n) is int and n > 0 for n in numbers), "a size is out of range")
+        return cls(checkpoint)
 
     @property
     def identity(self) -> Any:
@@ -79,17 +85,24 @@ class PretrainedModel:
             sys.executable,
             "-m",
             "asr.acoustic.export",
-            source,
-            folder / "encoder.onnx",
+            source.absolute(),
+            folder.absolute() / "encoder.onnx",
             *map(str, self.checkpoint.layers),
         ]
         # Without the threshold, glibc keeps a gigabyte of the temporaries.
         environment = {**os.environ, "MALLOC_MMAP_THRESHOLD_": "131072"}
         done = subprocess.run(
-            command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
+            command,
+            cwd=Path(__file__).parents[2],  # -m imports from here, so never a stranger's folder
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
         )
         if done.returncode:
             cause = done.stderr.strip().rpartition("\n")[2]
+            if os.strerror(errno.ENOSPC) in done.stderr:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
             if done.returncode < 0:
                 cause = "it was killed, perhaps for want of memory"
             raise InputError(
@@ -101,7 +114,8 @@ class PretrainedModel:
             raise InputError(
                 f"{other}: a pretrained model spells words itself, and takes no lexicon"
             )
-        return self.checkpoint.lexicon()
+        with checking(self.checkpoint.folder):
+            return self.checkpoint.lexicon()
 
     def defaults(self) -> dict[str, Any]:
         costs = FOR_LETTERS if self.topology.delimiter else FOR_TOKENS

@@ -95,7 +95,7 @@ class TrainedModel:
         try:
             costs = {name: float(stored[name]) for name in ("lm_weight", "word_cost")}
             costs["oov_cost"] = float(stored.get("oov_cost", 0))
-        except (KeyError, TypeError, ValueError):
+        except (KeyError, TypeError, ValueError, OverflowError):
             raise InputError(
                 f"{self.weights}: expected the numbers lm_weight and word_cost"
             ) from None

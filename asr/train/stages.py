@@ -1,12 +1,17 @@
 """Remembering which of a recipe's stages have run, and on what."""
 
+import fcntl
 import logging
+import os
+import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from asr.errors import InputError
 from asr.files import digest, read_json, remove, write_json
+from asr.store import checking, require, sizes_in
 
 logger = logging.getLogger(__name__)
 
@@ -17,13 +22,27 @@ class Stages:
     def __init__(self, folder: Path) -> None:
         self.folder, self.record = folder, folder / "stages.json"
         self.drafts = folder / "work" / "drafts"
+        self.ready = self.drafts / ".ready.json"
         self.pending: dict[str, dict[str, Any]] = {}
         if not self.record.exists():
             if folder.exists() and (not folder.is_dir() or any(folder.glob("[!.]*"))):
                 raise InputError(f"{folder}: holds other files; name a new or empty folder")
             write_json(self.record, {})
-        self.done = read_json(self.record)
+        self.lock()
+        self.done = read_entries(self.record)
+        if self.ready.exists():
+            self.finish_publishing()
         remove(self.drafts)
+
+    def lock(self) -> None:
+        """For as long as this object lives. Another process would remove its drafts."""
+        descriptor = os.open(self.folder / ".stages.lock", os.O_RDWR | os.O_CREAT, 0o666)
+        weakref.finalize(self, os.close, descriptor)
+        with suppress(OSError):  # some file systems have no locks
+            try:
+                fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except (BlockingIOError, PermissionError):
+                raise InputError(f"{self.folder}: another `asr train` is at work here") from None
 
     def run(self, title: str, inputs: object, output: Path, make: Callable[[Path], Any]) -> Any:
         """`make(output)`, unless it has run on these inputs. Returns what it returned then."""
@@ -44,12 +63,25 @@ class Stages:
         return draft
 
     def publish(self) -> None:
-        self.forget([self.folder / name for name in self.pending])
-        for name, entry in self.pending.items():
-            remove(self.folder / name)
-            (self.drafts / name).rename(self.folder / name)
-            self.remember(self.folder / name, entry)
+        """The drafts are listed first, so that if this is cut short, the next run finishes it."""
+        if self.pending:
+            ready = {
+                n: own | {"files": sizes_in(self.drafts / n)} for n, own in self.pending.items()
+            }
+            write_json(self.ready, ready)
+            self.finish_publishing()
         self.pending = {}
+
+    def finish_publishing(self) -> None:
+        ready = read_entries(self.ready)
+        drafts = [own for own in self.drafts.iterdir() if own.name in ready]
+        self.forget([self.folder / draft.name for draft in drafts])
+        for draft in drafts:
+            remove(self.folder / draft.name)
+            draft.rename(self.folder / draft.name)
+        self.done |= ready
+        write_json(self.record, self.done)
+        remove(self.ready)
 
     def discard(self, output: Path) -> None:
         """Remove what a stage that is no longer wanted made. A file of the user's own stays."""
@@ -79,11 +111,14 @@ class Stages:
             write_json(self.record, self.done)
 
     def remember(self, output: Path, entry: dict[str, Any]) -> None:
+        # A file has no sizes, so the user may edit it.
         self.done[self.name(output)] = entry | {"files": sizes_in(output)}
         write_json(self.record, self.done)
 
 
-def sizes_in(folder: Path) -> dict[str, int]:
-    """Nothing for a file, which the user may edit."""
-    files = (path for path in folder.rglob("[!.]*") if path.is_file() and path.suffix != ".lock")
-    return {path.relative_to(folder).as_posix(): path.stat().st_size for path in files}
+def read_entries(path: Path) -> dict[str, dict[str, Any]]:
+    entries = read_json(path)
+    with checking(path):
+        is_sound = all(isinstance(own["files"], dict) for own in entries.values())
+        require(is_sound, "it does not list stages")
+    return entries
