@@ -76,8 +76,12 @@ class Network(nn.Module):
         self.blocks = nn.ModuleList(Block(shape.width) for _ in range(shape.depth))
         self.last_norm = nn.LayerNorm(shape.width)
         self.last = nn.Linear(shape.width, shape.columns)
+        self.last_aside = nn.Linear(shape.width, shape.columns)  # for training alone
 
-    def forward(self, inputs: torch.Tensor, masks: torch.Tensor | None = None) -> torch.Tensor:
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return self.last(self.hidden(inputs))
+
+    def hidden(self, inputs: torch.Tensor, masks: torch.Tensor | None = None) -> torch.Tensor:
         """`masks` is the dropout, [batch, depth, width]. It is the same for every frame."""
         frames = self.first(self.spectral(inputs)).view(len(inputs), -1, self.shape.width)
         frames = self.first_norm(frames)
@@ -86,7 +90,7 @@ class Network(nn.Module):
             frames = frames + (
                 change if masks is None else change * masks[:, number, None].to(change)
             )
-        return self.last(self.last_norm(frames))
+        return self.last_norm(frames)
 
 
 def has_bfloat16(device: torch.device | str) -> bool:

@@ -1,8 +1,8 @@
 """The training recipe's configuration file."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from difflib import get_close_matches
+from typing import Annotated, Any, Literal, get_args
 
 import yaml
 from pydantic import (
@@ -19,9 +19,10 @@ from pydantic import (
 )
 
 from asr.errors import InputError
-from asr.files import PathLike, reading
+from asr.files import PathLike, read_text
 
-MESSAGES = {"extra_forbidden": "unknown key", "model_type": "expected YAML keys and values"}
+LONGEST_CONFIG = 1_000_000  # bytes
+MOST_VALUES = 100_000  # with each alias written out
 
 
 class Section(BaseModel):
@@ -72,10 +73,9 @@ class Hybrid(Section):
     states: int = Field(default=1000, gt=0, le=10000)
     width: int = Field(default=256, ge=8, le=4096)
     depth: int = Field(default=8, gt=0, le=100)
-    epochs: int = Field(default=40, gt=0, le=10000)
+    epochs: int = Field(default=30, gt=0, le=10000)
     batch: int = Field(default=32, gt=0, le=65536)  # chunks, over all processes
-    learning_rate: PositiveFloat = 0.004
-    sequence: bool = True  # lattice-free MMI; without it, cross-entropy alone
+    learning_rate: PositiveFloat = 0.008
 
     @model_validator(mode="after")
     def layers_of_encoder(self) -> "Hybrid":
@@ -174,11 +174,37 @@ class TrainingConfig(Section):
 
 def parse_yaml(text: str, name: object) -> Any:
     try:
+        check_nodes(yaml.compose(text, yaml.SafeLoader), name)
         return yaml.safe_load(text)
+    except InputError:
+        raise
+    except RecursionError:
+        raise InputError(f"{name}: nested too deeply") from None
+    except (ValueError, LookupError, AttributeError, OverflowError) as error:  # as from 2024-13-01
+        raise InputError(f"{name}: a value cannot be read ({error}); put it in quotes") from None
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{name}, line {mark.line + 1}" if mark else name
         raise InputError(f"{place}: {getattr(error, 'problem', 'not YAML text')}") from None
+
+
+def check_nodes(root: yaml.Node | None, name: object) -> None:
+    """Refuse aliases that multiply, and a repeated key, of which YAML would keep only the last."""
+    nodes = [root]
+    for node in nodes:
+        if isinstance(node, yaml.SequenceNode):
+            nodes += node.value
+        elif isinstance(node, yaml.MappingNode):
+            seen = set()
+            for key, value in node.value:
+                nodes += key, value
+                if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                    if key.value in seen:
+                        place = f"{name}, line {key.start_mark.line + 1}"
+                        raise InputError(f'{place}: "{key.value}" is given twice')
+                    seen.add(key.value)
+        if len(nodes) > MOST_VALUES:
+            raise InputError(f"{name}: over {MOST_VALUES:,} values, with its aliases written out")
 
 
 def parse_change(text: str) -> tuple[str, Any]:
@@ -193,8 +219,7 @@ def load_config(path: PathLike | None, changes: Sequence[tuple[str, Any]] = ()) 
     """Read the YAML file, if any, and apply `changes` such as ("corpora.train", "my/folder")."""
     content: Any = {}
     if path:
-        with reading(path):
-            content = parse_yaml(Path(path).read_text(encoding="utf-8-sig"), path) or {}
+        content = parse_yaml(read_text(path, LONGEST_CONFIG), path) or {}
     path = path or "the configuration"
     for key, value in changes:
         *sections, last = key.split(".")
@@ -208,8 +233,23 @@ def load_config(path: PathLike | None, changes: Sequence[tuple[str, Any]] = ()) 
         return TrainingConfig.model_validate(content)
     except ValidationError as error:
         problems = (
-            f"{'.'.join(map(str, problem['loc'])) or 'top level'}: "
-            + MESSAGES.get(problem["type"], problem["msg"])
-            for problem in error.errors()
+            f"{'.'.join(map(str, problem['loc'])) or 'top level'}: {explain(problem)}"
+            for problem in error.errors()[:10]
         )
         raise InputError(f"{path}: {'; '.join(problems)}") from None
+
+
+def explain(problem: Any) -> str:
+    if problem["type"] != "extra_forbidden":
+        return (
+            "expected YAML keys and values" if problem["type"] == "model_type" else problem["msg"]
+        )
+    *parents, key = problem["loc"]
+    section: Any = TrainingConfig
+    for parent in parents:
+        if isinstance(parent, str):  # the section may be optional, or in a list
+            kind = section.model_fields[parent].annotation
+            section = (*get_args(kind), kind)[0]
+    if nearest := get_close_matches(key.lower(), section.model_fields, 1):
+        return f'unknown key (did you mean "{nearest[0]}"?)'
+    return f"unknown key (the keys here are {', '.join(section.model_fields)})"

@@ -25,8 +25,8 @@ def results_of(model):
     return json.loads((model / "results.json").read_text())
 
 
-def enumerated_losses(outputs, pairs, chunk, tolerance):
-    """Both losses, from every sequence of columns."""
+def enumerated(outputs, pairs, chunk, tolerance):
+    """MMI, from every sequence of columns."""
     frames, size = outputs.shape
     changes = pairs * (1 - np.eye(size))
     unigram = (changes.sum(0) + 1) / (changes.sum() + size)
@@ -46,24 +46,19 @@ def enumerated_losses(outputs, pairs, chunk, tolerance):
             beyond = np.maximum(starts[own] - middles, middles - chunk.ends[own]) - tolerance
             straying = objective.STRAYING * beyond.clip(0).sum()
             transcript.append(weight(chunk.columns[own], steps[said[:-1], said[1:]]) - straying)
-    sequence = torch.stack(everything).logsumexp(0) - torch.stack(transcript).logsumexp(0)
-    targets = torch.from_numpy(chunk.columns[chunk.ends.searchsorted(middles)])
-    logits = outputs + torch.from_numpy(np.log(pairs.sum(1) + 1))
-    return sequence, torch.nn.functional.cross_entropy(logits, targets, reduction="sum")
+    return torch.stack(everything).logsumexp(0) - torch.stack(transcript).logsumexp(0)
 
 
-@pytest.mark.parametrize("sequence", [True, False])
-def test_the_losses_and_their_gradient_are_those_of_all_sequences(sequence):
+def test_mmi_and_its_gradient_are_those_of_all_sequences():
     random = np.random.RandomState(0)
     pairs, outputs = random.randint(1, 9, (3, 3)), torch.tensor(random.normal(0, 2, (2, 5, 3)))
     said = [([2, 0, 1, 0], [0.8, 1.2, 3.9, 5.1]), ([1, 2], [2.2, 5.0])]
     batch = [Chunk(None, None, *map(np.array, own)) for own in said]
-    losses, gradient = objective.Objective(pairs, 0.04, sequence, "cpu")(outputs.float(), batch)
+    loss, gradient = objective.Objective(pairs, 0.04, "cpu")(outputs.float(), batch)
     outputs.requires_grad_()
-    each = [enumerated_losses(o, pairs, c, 1.25) for o, c in zip(outputs, batch, strict=True)]
-    mmi, entropy = map(sum, zip(*each, strict=True))
-    (mmi + objective.FRAME_SHARE * entropy if sequence else entropy).backward()
-    assert losses.tolist() == pytest.approx([mmi.item() * sequence, entropy.item()], abs=1e-3)
+    expected = sum(enumerated(o, pairs, c, 1.25) for o, c in zip(outputs, batch, strict=True))
+    expected.backward()
+    assert loss.item() == pytest.approx(expected.item(), abs=1e-3)
     assert gradient == pytest.approx(outputs.grad, abs=1e-4)
 
 

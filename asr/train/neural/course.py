@@ -47,7 +47,7 @@ class Course:
         return self.config.epochs * self.epoch_steps
 
     def run(self, ranks: Ranks) -> tuple[Network, list[float]]:
-        """Take the steps after the checkpoint. Returns the network, and each epoch's loss."""
+        """Take the steps after the checkpoint. Returns the network, and each epoch's MMI."""
         if self.config.batch < ranks.count:
             raise InputError(f"network.batch: {ranks.count} processes need as many chunks at least")
         with torch.random.fork_rng([]):
@@ -59,7 +59,7 @@ class Course:
         state["done"] = done = torch.zeros((), dtype=torch.int64)
         self.restore(state)
         pairs, shift = self.chunks.counts["pairs"], self.chunks.frame_shift
-        objective = Objective(pairs, shift, self.config.sequence, ranks.device)
+        objective = Objective(pairs, shift, ranks.device)
         steps = range(int(done), self.steps)
         with start_workers(ranks.threads, 2) as workers:
             sums = self.gradients(steps, network, objective, ranks, workers)
@@ -73,7 +73,7 @@ class Course:
                 done += 1
                 if not ranks.rank:
                     self.record(state, losses[: step + 1])
-        curve = losses[:, 0 if self.config.sequence else 1].view(self.config.epochs, -1).mean(1)
+        curve = losses[:, 0].view(self.config.epochs, -1).mean(1)
         return network.cpu(), [round(own, 4) for own in curve.tolist()]
 
     def gradients(
@@ -112,9 +112,9 @@ class Course:
                 save_file({name: own.cpu().contiguous() for name, own in state.items()}, temporary)
             remove_temporaries(self.checkpoint.parent)
         if not within:
-            sequence, frame = losses[-self.epoch_steps :].mean(0).tolist()
-            both = f"MMI {sequence:.3f}, " * self.config.sequence + f"cross-entropy {frame:.3f}"
-            logger.info("Network, epoch %d/%d: %s a frame", epoch, self.config.epochs, both)
+            means = losses[-self.epoch_steps :].mean(0).tolist()
+            title = f"Network, epoch {epoch}/{self.config.epochs}"
+            logger.info("%s: MMI %.3f, cross-entropy %.3f a frame", title, *means)
 
     def restore(self, state: dict[str, torch.Tensor]) -> None:
         if self.checkpoint.exists():

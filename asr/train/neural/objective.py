@@ -2,7 +2,7 @@
 
 MMI is ln Σ p(all column sequences) − ln Σ p(the transcript's, at about the GMM's times). A sequence
 weighs its frames' scores, and a bigram wherever its column changes. The gradient is the difference
-of two posteriors, so only the network goes through autograd.
+of two posteriors, so it needs no autograd.
 """
 
 import warnings
@@ -16,25 +16,24 @@ from numba import njit
 from asr.acoustic.network import Network, has_bfloat16
 from asr.train.neural.chunks import Batch, Chunk
 
-LEAK = 0.05  # the unigram's share of the bigram
+LEAK = 0.01  # the unigram's share of the bigram
 TOLERANCE = 0.05  # seconds by which a phone may stray from the GMM's times
 STRAYING = 10.0  # the cost of a frame, for each frame that it lies beyond
-FRAME_SHARE = 0.2  # the weight of cross-entropy beside MMI
+FRAME_SHARE = 0.1  # the weight of cross-entropy. It has its own outputs, or it would blunt MMI's
 FLOOR = -30.0  # of a score, below its frame's best
 
 
 class Objective:
-    def __init__(self, pairs: np.ndarray, frame_shift: float, sequence: bool, device: str) -> None:
+    def __init__(self, pairs: np.ndarray, frame_shift: float, device: str) -> None:
         """`pairs` counts the columns of neighbouring frames."""
-        self.sequence, self.tolerance = sequence, TOLERANCE / frame_shift
+        self.tolerance = TOLERANCE / frame_shift
         changes = pairs - np.diag(pairs.diagonal())
         unigram = (changes.sum(0) + 1) / (changes.sum() + len(pairs))
         bigram = (1 - LEAK) * changes / changes.sum(1, keepdims=True).clip(1)
         self.log_unigram, self.log_bigram = np.log(unigram), np.log(bigram + LEAK * unigram)
-        prior = (pairs.sum(1) + 1) / (pairs.sum() + len(pairs))
-        self.prior, self.unigram, steps = (
+        self.unigram, steps = (
             torch.tensor(own, dtype=torch.float32, device=device)
-            for own in (prior, unigram[:, None], bigram + np.eye(len(pairs)))
+            for own in (unigram[:, None], bigram + np.eye(len(pairs)))
         )
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # that sparse rows are in beta
@@ -43,25 +42,12 @@ class Objective:
     def __call__(
         self, outputs: torch.Tensor, chunks: Sequence[Chunk]
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        """[chunks, frames, columns] → the sums of the two losses, and the gradient.
-
-        Outputs are scaled likelihoods: times the prior, they give a frame's posteriors.
-        """
+        """[chunks, frames, columns] → the sum of MMI, and its gradient."""
         scores = (outputs.float() - outputs.amax(2, keepdim=True)).clamp_(min=FLOOR)
-        likelihoods, middles = scores.exp(), np.arange(scores.shape[1]) + 0.5
-        said = [own.columns.take(own.ends.searchsorted(middles), mode="clip") for own in chunks]
-        targets = torch.from_numpy(np.stack(said)).to(scores.device)[..., None]
-        gradient = likelihoods * self.prior
-        totals = gradient.sum(2, keepdim=True)
-        of_frames = (totals.log() - scores.gather(2, targets) - self.prior[targets].log()).sum()
-        share = FRAME_SHARE if self.sequence else 1.0
-        gradient.mul_(share / totals).scatter_add_(2, targets, torch.full_like(totals, -share))
-        if not self.sequence:
-            return torch.stack([torch.zeros_like(of_frames), of_frames]), gradient
-        everything, posteriors = self.denominator(likelihoods.permute(1, 2, 0).contiguous())
+        everything, posteriors = self.denominator(scores.permute(1, 2, 0).contiguous().exp_())
         transcripts, columns, own = self.numerator(scores, chunks)
-        gradient.add_(posteriors.permute(2, 0, 1)).scatter_add_(2, columns, -own)
-        return torch.stack([everything - transcripts, of_frames]), gradient
+        gradient = posteriors.permute(2, 0, 1).contiguous().scatter_add_(2, columns, -own)
+        return everything - transcripts, gradient
 
     def denominator(self, likelihoods: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """[frames, columns, chunks] → the log total, and posteriors of that shape."""
@@ -99,14 +85,27 @@ class Objective:
         return total, columns, torch.from_numpy(posteriors).to(scores.device)
 
 
+def cross_entropy(outputs: torch.Tensor, chunks: Sequence[Chunk]) -> torch.Tensor:
+    """Its sum, against the column of each frame's middle."""
+    middles = np.arange(outputs.shape[1]) + 0.5
+    said = [own.columns.take(own.ends.searchsorted(middles), mode="clip") for own in chunks]
+    targets = torch.from_numpy(np.concatenate(said)).to(outputs.device)
+    return torch.nn.functional.cross_entropy(
+        outputs.flatten(0, 1).float(), targets, reduction="sum"
+    )
+
+
 def gradient_of(network: Network, objective: Objective, whole: int, batch: Batch) -> torch.Tensor:
-    """This part's share of the means over a batch of `whole` chunks."""
+    """This part's share of the means over `whole` chunks: the gradient, then the two losses."""
     device = network.last.weight.device
-    is_mixed = has_bfloat16(device)
-    with torch.autocast(device.type, torch.bfloat16) if is_mixed else nullcontext():
-        outputs = network(batch.inputs.to(device), batch.masks.to(device))
-    losses, gradient = objective(outputs.detach(), batch.chunks)
-    found = torch.autograd.grad(outputs, list(network.parameters()), gradient.to(outputs))
+    with torch.autocast(device.type, torch.bfloat16) if has_bfloat16(device) else nullcontext():
+        hidden = network.hidden(batch.inputs.to(device), batch.masks.to(device))
+        outputs, aside = network.last(hidden), network.last_aside(hidden)
+    sequence, gradient = objective(outputs.detach(), batch.chunks)
+    frames = cross_entropy(aside, batch.chunks)
+    weights = (gradient.to(outputs), torch.full_like(frames, FRAME_SHARE))
+    found = torch.autograd.grad((outputs, frames), list(network.parameters()), weights)
+    losses = torch.stack([sequence, frames.detach()])
     return torch.cat([*map(torch.flatten, found), losses]).div_(whole * outputs.shape[1])
 
 
