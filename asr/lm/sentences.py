@@ -8,11 +8,12 @@ from asr.errors import InputError
 from asr.files import PathLike, read_lines
 from asr.lm.ngram import BOS, EOS, MARKERS, UNK
 from asr.progress import track
-from asr.text.normalise import normalise
+from asr.text.normalise import composed, normalise
 
 # As in an ARPA file, only ASCII white space divides words: a no-break space may lie inside one.
 WORD = re.compile(r"\S(?:[^\t-\r ]*\S)?")
-TOKEN = re.compile(r"(<[\w-]+>)")
+TOKEN = re.compile(r"(<[\w\u0300-\u036f\u3099\u309a-]+>)")  # with decomposed accents
+COLUMNS = re.compile(r'[^\W\d]"?[,;|]"?\w')
 
 
 def read_sentences(
@@ -42,11 +43,17 @@ def read_sentences(
 def read_vocabulary(path: PathLike, as_is: bool = False) -> set[str]:
     """The words of a list with one on each line, normalised unless `as_is`."""
     vocabulary: set[str] = set()
+    lines, tabular = 0, []
     for number, line in read_lines(path):
+        lines += 1
+        if COLUMNS.search(line):
+            tabular.append(number)
         if len(WORD.findall(line)) > 1:
             raise InputError(f'{path}, line {number}: expected one word, not "{line[:60]}"')
         if line.lower() not in MARKERS:
             vocabulary.update(split_words(line, as_is))
+    if 2 * len(tabular) > lines and not as_is:
+        raise InputError(f"{path}, line {tabular[0]}: has several columns; keep only the words")
     if not vocabulary:
         raise InputError(f"{path}: no words")
     return vocabulary
@@ -66,7 +73,8 @@ def split_words(line: str, as_is: bool = False) -> list[str]:
 def with_tokens(line: str, as_is: bool, tokens: Collection[str], place: str) -> list[str]:
     parts = TOKEN.split(line)
     words = split_words(parts[0], as_is)
-    for token, text in zip(map(str.lower, parts[1::2]), parts[2::2], strict=True):
+    for written, text in zip(parts[1::2], parts[2::2], strict=True):
+        token = composed(written.lower())
         if token not in tokens and token != UNK:
             raise InputError(f"{place}: {token} is not one of the classes {', '.join(tokens)}")
         words += [token, *split_words(text, as_is)]

@@ -5,17 +5,20 @@ import logging
 import math
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import starmap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, starmap
 from typing import Any, NamedTuple
 
 from asr.errors import InputError
 from asr.files import PathLike, read_lines
-from asr.text.normalise import normalise
+from asr.text.normalise import composed, normalise
+from asr.text.sheets import split_titles, total_figures
 
 logger = logging.getLogger(__name__)
 MOST_ENTRIES = 1_000_000
-_HEADING = re.compile(r"(words?|phrase|term|name|entry|text), ?weight\b", re.IGNORECASE)
+_TEXTS = r"(?:(?:key)?word|phrase|term|name|text)s?|entry"
+_HEADING = re.compile(rf"(?:{_TEXTS}), ?weights?\b", re.IGNORECASE)
+_WEIGHT = re.compile(r"\d*[.,]?\d+")
 _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _STATE = re.compile(r'"?\[([^\[\]]+)\][\t,;|" ]*')
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
@@ -87,7 +90,11 @@ def checked(given: Any) -> Entry:
 
 def entries_of(lines: Iterable[str], place: str) -> Entries:
     """Each is as a line of a file."""
-    parsed = (own if own.isalpha() else parse_entry(own, place) for own in lines if own.strip())
+    parsed = (
+        own if own.isalpha() else entry_of(split_cells(own), own, place)
+        for own in lines
+        if own.strip()
+    )
     return as_entries(filter(None, parsed))
 
 
@@ -96,7 +103,7 @@ def read_important(path: PathLike, state: str | None = None) -> tuple[Entry, ...
 
     Those under a line `[name]` count only in that dialogue `state`.
     """
-    sections, name = read_sections(path), (state or "").lower()
+    sections, name = read_sections(path), composed(state or "").lower()
     if name not in sections:
         others = ", ".join(filter(None, sections)) or "none"
         raise InputError(f'{path}: no dialogue state "{state}"; it has {others}')
@@ -107,16 +114,58 @@ def read_sections(path: PathLike) -> dict[str, dict[str, Entry]]:
     """The entries under each line `[name]`, by their texts. Those before any are under ""."""
     sections: dict[str, dict[str, Entry]] = {"": {}}
     entries = sections[""]
-    for count, (number, line) in enumerate(read_lines(path)):
-        if count >= MOST_ENTRIES:
-            raise InputError(f"{path}: a list may have {MOST_ENTRIES:,} entries")
+    rows, weights = 0, 0.0  # what a total would count, or add up
+    for place, line, is_last in entry_lines(path):
         if heading := _STATE.fullmatch(line):
             entries = sections.setdefault(heading[1].strip().lower(), {})
-        elif not line.startswith(("# ", "sep=")) and (
-            entry := parse_entry(line, f"{path}, line {number}")
-        ):
-            entries[entry.text] = merged(entries.get(entry.text), entry, f"{path}, line {number}")
+            rows, weights = 0, 0.0
+            continue
+        if line[0] == '"' and line.count('"') % 2:
+            raise InputError(f"{place}: a quotation mark is not closed; an entry takes one line")
+        cells = split_cells(line)
+        if is_last and rows > 1 and is_total(cells, rows, weights, place):
+            continue
+        if entry := entry_of(cells, line, place):
+            entries[entry.text] = merged(entries.get(entry.text), entry, place)
+            rows, weights = rows + 1, weights + entry.weight * bool(cells[1])
     return sections
+
+
+def entry_lines(path: PathLike) -> Iterator[tuple[str, str, bool]]:
+    """(place, line, whether its section ends with it), without comments, titles and empty rows."""
+    lines = (
+        (f"{path}, line {number}", composed(line))
+        for number, line in read_lines(path)
+        if not line.startswith(("# ", '"# ', "sep=")) and line.strip('\t,;|" ')
+    )
+    titles, rest = split_titles(lines, lambda row: _HEADING.match(",".join(split_cells(row[1]))))
+    # Lists are joined, too, and then what stands above the second one's headings is no title.
+    if any(_STATE.fullmatch(own) or _WEIGHT.fullmatch(split_cells(own)[1]) for _, own in titles):
+        rest, titles = chain(titles, rest), []
+    for place, line in titles:
+        logger.warning('%s: "%.60s" is left out, as a title above the headings', place, line)
+    if not (row := next(rest, None)):
+        return
+    if re.fullmatch(_TEXTS, row[1].strip('\t,;|" '), re.IGNORECASE):
+        logger.warning('%s: "%s" is read as an entry; remove it if it is a heading', *row)
+    for count, following in enumerate(rest, 1):
+        if count >= MOST_ENTRIES:
+            raise InputError(f"{path}: a list may have {MOST_ENTRIES:,} entries")
+        yield *row, bool(_STATE.fullmatch(following[1]))
+        row = following
+    yield *row, True
+
+
+def is_total(cells: Sequence[str], rows: int, weights: float, place: str) -> bool:
+    """Total is a name too, so its figure must be the number of rows or their weights' sum."""
+    if (figures := total_figures(cells)) is None:
+        return False
+    numbers = [float(own.replace(",", ".")) for own in figures if _WEIGHT.fullmatch(own)]
+    if any(math.isclose(own, due, rel_tol=1e-3) for own in numbers for due in (rows, weights)):
+        logger.warning('%s: "%.60s" is left out, as the total of the rows above', place, cells[0])
+        return True
+    logger.warning('%s: "%.60s" is read as an entry; remove it if it is a total', place, cells[0])
+    return False
 
 
 def merged(old: Entry | None, new: Entry, place: str) -> Entry:
@@ -129,13 +178,19 @@ def merged(old: Entry | None, new: Entry, place: str) -> Entry:
     return Entry(new.text, max(weights, default=1.0), sounds)
 
 
-def parse_entry(line: str, place: str) -> Entry | None:
+def split_cells(line: str) -> list[str]:
+    """At least two, with their white space tidied."""
+    if not (found := _SEPARATOR.findall(re.sub(r'"[^"]*"', "", line) if '"' in line else line)):
+        quoted = line[0] == line[-1] == '"'
+        return [" ".join((line[1:-1].replace('""', '"') if quoted else line).split()), ""]
+    row = line[:10_000].replace("\n", " ").replace("\r", " ").replace("\0", "")
+    cells = csv.reader([row], delimiter="\t" if "\t" in found else found[0], skipinitialspace=True)
+    return [" ".join(cell.split()) for cell in (*next(cells), "", "")]
+
+
+def entry_of(cells: Sequence[str], line: str, place: str) -> Entry | None:
     """None for a table's headings, or an empty row."""
-    cells = [line.strip('"') if line[0] == line[-1] == '"' else line]
-    if found := _SEPARATOR.findall(re.sub(r'"[^"]*"', "", line)):
-        separator = "\t" if "\t" in found else found[0]
-        cells = next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True))
-    text, weight, *sounds = (" ".join(cell.split()) for cell in (*cells, ""))
+    text, weight, *sounds = cells
     if not text and (weight or any(sounds)):
         raise InputError(f"{place}: the first column is empty; an entry's text goes there")
     if not text or _HEADING.match(f"{text},{weight}"):
@@ -152,7 +207,7 @@ def parse_entry(line: str, place: str) -> Entry | None:
     try:
         value = float(weight.replace(",", ".") or 1)
     except ValueError:
-        raise InputError(f'{place}: weight "{weight}" is not a number') from None
+        raise InputError(f'{place}: weight "{weight[:60]}" is not a number') from None
     if not 0 < value < math.inf:
         raise InputError(f'{place}: weight "{weight}" is not above 0')
     return Entry(text, value, tuple(filter(None, sounds)))

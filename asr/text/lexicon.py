@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from asr.errors import InputError
 from asr.files import PathLike, read_lines, write_text
 from asr.text.normalise import fold, normalise
+from asr.text.sheets import split_titles, total_figures
 
 if TYPE_CHECKING:
     from asr.text.spelling import SpellingModel
@@ -26,6 +27,9 @@ _COMMENT = re.compile(r"^;;;.*|(?:^|\s)#(?:\d*\s.*|\d*$)")
 _VARIANT = re.compile(r"\(\d+\)$")
 _DECIMAL = re.compile(r"[-+]?(?:\d*[.,]\d+(?:e[-+]?\d+)?|\d+e[-+]\d+|\d+\.)", re.IGNORECASE)
 _QUOTED_CELL = re.compile(r'(?<![^\t])"([^"\t]*)"(?![^\t])')
+_SOUNDS = "(pronunciation|phone|phoneme|transcription)s?"
+_HEADINGS = re.compile(rf"words? (prob\w* )?{_SOUNDS}", re.IGNORECASE)
+_OTHER_HEADINGS = re.compile(rf"(?=.*\bwords?\b)(?=.*\b{_SOUNDS}\b)", re.IGNORECASE)
 _SEPARATED = re.compile(r'[^\W\d]"?[,;|]')
 
 
@@ -165,7 +169,7 @@ def letters_of(word: str) -> tuple[str, ...]:
 
 def _read_entries(path: PathLike) -> Iterator[tuple[int, str, Pronunciation]]:
     """(line number, word as written, pronunciation) for each line that is no comment."""
-    rows = [(number, fields) for number, line in read_lines(path) if (fields := _split(line))]
+    rows = _read_rows(path)
     # Some phone sets use digits, so a whole number is a probability only in a file that has them.
     seconds = {fields[1] for _, fields in rows if len(fields) > 1}
     weighted = seconds == {"1"} or any(map(_DECIMAL.fullmatch, seconds))
@@ -180,10 +184,27 @@ def _read_entries(path: PathLike) -> Iterator[tuple[int, str, Pronunciation]]:
             while rest and _DECIMAL.fullmatch(rest[0]):  # the silence terms of lexiconp_silprob
                 terms.append(float(rest.pop(0).replace(",", ".")))
         if not rest:
-            raise InputError(f'{path}, line {number}: "{written}" has no phones')
+            raise InputError(f'{path}, line {number}: "{written[:60]}" has no phones')
         word = _VARIANT.sub("", written) if written.endswith(")") else written
         pause = min(max(terms[0], 0.01), 0.99) if terms else None
         yield number, word, Pronunciation(tuple(map(sys.intern, rest)), probability, pause)
+
+
+def _read_rows(path: PathLike) -> list[tuple[int, list[str]]]:
+    """(line number, fields), without a spreadsheet's title, headings and total."""
+
+    def is_heading(row: tuple[int, list[str]]) -> object:
+        return _HEADINGS.fullmatch(" ".join(row[1]))
+
+    lines = ((number, fields) for number, line in read_lines(path) if (fields := _split(line)))
+    rows = list(split_titles(lines, is_heading)[1])
+    if rows and is_heading(rows[0]):
+        del rows[0]
+    elif rows and _OTHER_HEADINGS.match(" ".join(rows[0][1])):
+        raise InputError(f"{path}, line {rows[0][0]}: keep two columns, word and then phones")
+    # Where the phones are numbers, "total 12" is a word.
+    is_total = len(rows) > 1 and total_figures(rows[-1][1])
+    return rows[:-1] if is_total and not any(own[-1].isdecimal() for _, own in rows[:-1]) else rows
 
 
 def _split(line: str) -> list[str]:
@@ -192,7 +213,7 @@ def _split(line: str) -> list[str]:
     if '"' in line:
         line = _QUOTED_CELL.sub(r"\1", line)
     head, tab, rest = line.partition("\t")
-    if tab and " " in rest.strip() and not _DECIMAL.search(head):
+    if tab and " " in rest.strip() and not _DECIMAL.search(head[:1000]):
         return [head.strip(), *rest.split()]  # the tab ends the entry, which may be a phrase
     return line.split()
 

@@ -38,6 +38,11 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", lower)
 
 
+def composed(text: str) -> str:
+    """With each accent joined to its letter, and otherwise as it is written."""
+    return unicodedata.normalize("NFC", text)
+
+
 def _split(text: str) -> list[str]:
     if "&" in text:
         text = _ENTITY.sub(lambda entity: html.unescape(entity[0].lower()), text)

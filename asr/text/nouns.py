@@ -6,9 +6,10 @@ from importlib.metadata import distribution
 from asr.errors import InputError
 from asr.files import PathLike, read_lines
 from asr.text.normalise import fold, normalise
+from asr.text.sheets import split_titles, total_figures
 
 WORD_HEADINGS, KIND_HEADINGS = {"word", "words", "noun", "nouns"}, {"class", "kind", "type"}
-_CELLS = re.compile(r"\s*[\t,;|]\s*")
+_SEPARATOR = re.compile(r"[\t,;|]")
 
 
 def english_nouns(places: bool = False) -> dict[str, str]:
@@ -45,19 +46,28 @@ def load_nouns(path: PathLike | None, places: bool = False) -> dict[str, str]:
         return english_nouns(places)
     nouns: dict[str, str] = {}
     columns = (0, 1)
-    for number, line in read_lines(path):
-        cells = [*(fold(cell.strip("\"' ")) for cell in _CELLS.split(line)), ""]
-        if {*cells} & WORD_HEADINGS and {*cells} & KIND_HEADINGS:
-            first, second = (
-                min(map(cells.index, {*cells} & own)) for own in (WORD_HEADINGS, KIND_HEADINGS)
-            )
-            columns = (first, second)
-            nouns.clear()  # a title
+    lines = (row for row in read_lines(path) if not row[1].startswith(("# ", "sep=")))
+    rows = ((number, _cells(line)) for number, line in lines)
+    for number, cells in split_titles(rows, lambda row: _columns(row[1]))[1]:
+        if headed := _columns(cells):
+            columns = headed
+        if headed or total_figures(cells):
             continue
         written, kind = (cells[min(column, len(cells) - 1)] for column in columns)
         if not re.fullmatch(r"([^\W\d][\w-]*)?", kind):
-            raise InputError(f'{path}, line {number}: class "{kind}" is not one word')
+            raise InputError(f'{path}, line {number}: class "{kind[:60]}" is not one word')
         nouns |= dict.fromkeys(normalise(written), kind or "other")
     if not nouns:
         raise InputError(f"{path}: no words")
     return nouns
+
+
+def _cells(line: str) -> list[str]:
+    line = re.sub(r'"[^"]*"', lambda quoted: _SEPARATOR.sub(" ", quoted[0]), line)
+    return [*(fold(cell).strip().strip("\"' ") for cell in _SEPARATOR.split(line)), ""]
+
+
+def _columns(cells: list[str]) -> tuple[int, int] | None:
+    """Where the word and its kind stand, if the cells are headings."""
+    word, kind = ({*cells} & own for own in (WORD_HEADINGS, KIND_HEADINGS))
+    return (min(map(cells.index, word)), min(map(cells.index, kind))) if word and kind else None

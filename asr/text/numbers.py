@@ -95,6 +95,8 @@ def _plural(written: str) -> str:
 
 # In order: each rule's groups go to its function, and what it takes is hidden from the later ones.
 _PATTERNS: list[tuple[str, Callable[..., str]]] = [
+    # The rules below would take quadratic time over such a run.
+    (r"(?<![\d.,])([\d.,]{200,})", lambda run: _digits(re.sub("[.,]", "", run))),
     (rf"(?<![^\s(])[-−](?={_SIGN}?\.?\d)", lambda: "minus"),
     (rf"({_SIGN}) ?({_NUMBER})({_SCALE})?", _money),
     (rf"({_NUMBER}) ?({_SIGN})", lambda amount, sign: _money(sign, amount)),

@@ -60,6 +60,7 @@ def test_quoted_headings_and_repeated_entries_lose_nothing(tmp_path):
         ("word,weight,status", "would be read as"),
         ("1,500", "two ways"),
         ("Bo,3", "2 already"),
+        ('"Anne\nShirley",2', "not closed"),
     ],
 )
 def test_a_line_that_would_be_misread_is_refused(tmp_path, line, cause):
@@ -74,3 +75,23 @@ def test_a_list_in_python_is_tidied_and_checked():
     for bad in ({"a": "2"}, {float("nan"): 1}, [3], [("a", 1, ())]):
         with pytest.raises(InputError, match="neither text nor an entry"):
             as_entries(bad)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "My names;\nExported;2 May\n;\nNames;Weights\nZoe\u0308;2,5\nBob;\nTotal;2,5\n;\n",
+        'word,weight\nZoë,2.5\nBob\n"Grand total:",2\n[city]\nRome\n',
+        "Zoë,2.5\n\ufeffword,weight\nBob\nTotal: 2 words\n",
+    ],
+)
+def test_a_title_and_a_total_are_no_entries(tmp_path, text, caplog):
+    (tmp_path / "list").write_bytes(text.encode())
+    assert as_entries(tmp_path / "list") == (Entry("Zoë", 2.5), "Bob")
+    assert "is left out" in caplog.text
+
+
+def test_what_may_be_a_heading_or_a_total_is_kept_with_a_warning(tmp_path, caplog):
+    (tmp_path / "list").write_text("Word\nShell\nTotal,5\n")
+    assert as_entries(tmp_path / "list") == ("Word", "Shell", Entry("Total", 5))
+    assert 'line 1: "Word" is read as' in caplog.text and 'line 3: "Total" is read' in caplog.text

@@ -46,7 +46,7 @@ def test_probabilities_are_read_in_each_spelling(load):
     assert lexicon.pronunciations == {
         "a": (said("AH"), said("EY", 0.5)),
         "b": (said("B IY", 1e-5),),
-        "c": (said("S IY", 0.25),),
+        "c": (Pronunciation(("S", "IY"), 0.25, pause=0.1),),
         "e": (said("IY"),),
     }
 
@@ -110,3 +110,16 @@ def test_a_possessive_keeps_its_stem_and_takes_the_ending_that_suits_it(load):
         "route's": (said("R UW T S"), said("R AW T S")),
         "alice's": (said("AE L IH S IH Z"),),
     }
+
+
+def test_a_spreadsheets_title_headings_and_total_are_no_words(tmp_path):
+    (tmp_path / "a").write_text("My lexicon\nWord\tPronunciation\ngo\tG OW\nTotal\t1\n")
+    assert Lexicon.load(tmp_path / "a").phones == ("G", "OW")
+    (tmp_path / "a").write_text("go 3 4\ntotal 1 2\n")
+    assert list(Lexicon.load(tmp_path / "a").pronunciations) == ["go", "total"]
+
+
+@pytest.mark.parametrize("headings", ["Phones\tWord", "word\tpronunciation\tremarks"])
+def test_columns_that_would_be_misread_are_refused(load, headings):
+    with pytest.raises(InputError, match="line 1: keep two columns"):
+        load(f"{headings}\ngo\tG OW\n")
