@@ -7,6 +7,7 @@ decoding a short file. Lhotse loads the audio that is more than a span of one fi
 import gzip
 import json
 import math
+import os
 import re
 import shlex
 from collections.abc import Iterable, Iterator
@@ -14,7 +15,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain, pairwise
 from pathlib import Path
-from typing import Any
 
 from asr.corpora.storage import (
     Audio,
@@ -30,7 +30,7 @@ from asr.corpora.storage import (
 )
 from asr.corpora.utterance import Listed, Utterance, parse_gender
 from asr.errors import InputError
-from asr.files import PathLike, read_lines, replacing
+from asr.files import PathLike, parse_json, read_json, read_lines, replacing
 
 MANIFEST_NAME = re.compile(r"\.jsonl?(\.gz)?$", re.IGNORECASE)
 
@@ -96,9 +96,9 @@ def list_manifest(path: Path, allow_commands: bool) -> Iterator[Listed]:
 
 def find_manifest(folder: Path) -> Path | None:
     """The one corpus that Lhotse's manifests in `folder` describe, if there are any."""
-    manifests = sorted(path for path in folder.iterdir() if MANIFEST_NAME.search(path.name))
+    manifests = sorted(path for path in folder.glob("[!.]*") if MANIFEST_NAME.search(path.name))
     for kind in "cuts", "supervisions", "recordings":
-        found = [path for path in manifests if kind in re.split("[^a-z]+", path.name)]
+        found = [path for path in manifests if kind in re.split("[^a-z]+", path.name.lower())]
         if len(found) > 1:
             names = ", ".join(path.name for path in found)
             raise InputError(f"{folder}: holds several manifests; name one of {names}")
@@ -108,9 +108,15 @@ def find_manifest(folder: Path) -> Path | None:
 
 
 def _partner(path: Path, kind: str, other: str) -> Path | None:
-    stem = MANIFEST_NAME.sub("", path.name).replace(kind, other)
-    siblings = sorted(path.parent.iterdir()) if kind in path.name else []
-    return next((s for s in siblings if s.name != stem == MANIFEST_NAME.sub("", s.name)), None)
+    def stem(file: Path) -> str | None:
+        name, found = MANIFEST_NAME.subn("", file.name.lower())
+        return name if found else None
+
+    if kind not in (own := stem(path) or ""):
+        return None
+    return min(
+        (s for s in path.parent.iterdir() if stem(s) == own.replace(kind, other)), default=None
+    )
 
 
 def _list_pair(recordings: Path, supervisions: Path | None, allow: bool) -> Iterator[Listed]:
@@ -194,6 +200,9 @@ def _audio(recording: Record, channels: tuple[int, ...]) -> Audio:
         kind = {"file": AudioFile, "command": AudioCommand}.get(source["type"])
         if kind and set(channels) <= set(source["channels"]):
             return kind(source["source"], channels, tuple(map(int, source["channels"])))
+    held = [*(c for own in sources for c in own["channels"]), *(recording.get("channel_ids") or ())]
+    if not held or {*map(type, held)} != {int} or not 0 <= recording["duration"] < 1e9:
+        raise ValueError("its recording needs channels and a duration")
     return LhotseAudio(recording, channels)
 
 
@@ -202,6 +211,8 @@ def _admit(recording: Record, place: str, folders: list[Path], allow_commands: b
     if not allow_commands and _runs_shell(recording):
         raise command_refusal(place)
     for source in recording["sources"]:
+        if source["type"] in ("file", "command") and b"\0" in os.fsencode(source["source"]):
+            raise ValueError("its source cannot be a path or a command")
         if source["type"] == "file":
             source["source"] = locate(source["source"], *folders)
     return recording
@@ -213,10 +224,12 @@ def _runs_shell(part: object, by_lhotse: bool = False) -> bool:
         return any(_runs_shell(item, by_lhotse) for item in part)
     if not isinstance(part, dict):
         return False
+    if part.get("type") == "command" and "source" in part:
+        return True
     if isinstance(source := part.get("source"), str):
         # Lhotse also gives a shell "pipe:" addresses, and the names of SPHERE files, unquoted.
         sphere = by_lhotse and ".sph" in source.lower() and shlex.quote(source) != source
-        if part.get("type") == "command" or source.startswith("pipe:") or sphere:
+        if source.startswith("pipe:") or sphere:
             return True
     by_lhotse |= bool(part.get("transforms")) or len(part.get("sources", ())) > 1
     return any(
@@ -232,7 +245,7 @@ def _fields(place: str) -> Iterator[None]:
         raise
     except KeyError as error:
         raise InputError(f"{place}: not a Lhotse record: it has no {error}") from None
-    except (TypeError, ValueError, AttributeError) as error:
+    except (TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
         raise InputError(f"{place}: not a Lhotse record: {first_line(error)}") from None
 
 
@@ -249,14 +262,6 @@ def _parse(path: Path) -> Iterator[tuple[str, object]]:
         return
     if not first[1].startswith("["):
         for number, line in chain([first], lines):
-            yield f"{path}, line {number}", _loads(line, f"{path}, line {number}")
+            yield f"{path}, line {number}", parse_json(line, path, number)
         return
-    items = _loads("\n".join(line for _, line in chain([first], lines)), str(path))
-    yield from ((f"{path}, item {number}", item) for number, item in enumerate(items, 1))
-
-
-def _loads(text: str, place: str) -> Any:
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        raise InputError(f"{place}: broken JSON ({error.msg})") from None
+    yield from ((f"{path}, item {number}", item) for number, item in enumerate(read_json(path), 1))

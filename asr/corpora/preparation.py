@@ -11,7 +11,7 @@ from pathlib import Path
 from asr.audio.reading import AUDIO_SUFFIXES
 from asr.corpora import librispeech, wuw
 from asr.corpora.folder import as_id, find_audio, list_audio
-from asr.corpora.kaldi import list_kaldi
+from asr.corpora.kaldi import find_table, list_kaldi, table_name
 from asr.corpora.manifest import (
     MANIFEST_NAME,
     as_cut,
@@ -111,7 +111,7 @@ def _list(source: PathLike, allow_commands: bool) -> Iterator[Listed]:
         path.stat()
         if path.is_dir():
             return _list_folder(path, allow_commands)
-    if path.name == "wav.scp":
+    if table_name(path) == "wav.scp":
         return list_kaldi(path.parent, allow_commands)
     if MANIFEST_NAME.search(path.name):
         return list_manifest(path, allow_commands)
@@ -119,7 +119,7 @@ def _list(source: PathLike, allow_commands: bool) -> Iterator[Listed]:
 
 
 def _list_folder(folder: Path, allow_commands: bool) -> Iterator[Listed]:
-    if (folder / "wav.scp").exists():
+    if find_table(folder, "wav.scp").exists():
         return list_kaldi(folder, allow_commands)
     if manifest := find_manifest(folder):
         return list_manifest(manifest, allow_commands)

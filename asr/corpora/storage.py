@@ -3,6 +3,7 @@
 import io
 import os
 import subprocess
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -124,9 +125,12 @@ class NoAudio:
 
 def locate(written: str, *folders: Path) -> str:
     """The absolute path of a listed file: in the first of `folders` that has it, or the first."""
-    if os.path.isabs(written):
+    if os.path.isabs(written) and (written.isascii() or os.path.exists(written)):
         return written
-    spellings = written, os.path.expanduser(written.replace("\\", "/"))
+    spellings = [written, os.path.expanduser(written.replace("\\", "/"))]
+    if not written.isascii():  # macOS decomposes the accents of names, and keyboards do not
+        plain = spellings[1]
+        spellings += unicodedata.normalize("NFC", plain), unicodedata.normalize("NFD", plain)
     paths = [str(folder.absolute() / spelling) for folder in folders for spelling in spellings]
     return next((path for path in paths if os.path.exists(path)), paths[0])
 

@@ -12,7 +12,8 @@ from asr.corpora.folder import name_files
 from asr.corpora.storage import AudioFile, NoAudio, locate
 from asr.corpora.utterance import Listed, Utterance, parse_gender, parse_seconds
 from asr.errors import InputError
-from asr.files import reading
+from asr.files import read_lines
+from asr.text.sheets import TITLE_LINES, total_figures
 
 HEADINGS = {  # compared in lower case, and without anything but letters
     "audio": "audio path file filename filepath audiopath audiofile audiofilepath audiofilename "
@@ -27,9 +28,9 @@ HEADINGS = {  # compared in lower case, and without anything but letters
     "important": "important importantwords",
 }
 SEPARATORS = "\t,;|"
-TITLE_LINES = 20  # how far down the header may stand
 
 _COLUMN = {heading: column for column, names in HEADINGS.items() for heading in names.split()}
+_OTHER_UNIT = re.compile(r"\((ms|msec|milli\w+|min|minutes|samples|frames)\)", re.IGNORECASE)
 Line = tuple[int, str]
 
 
@@ -57,9 +58,8 @@ def list_table(path: Path) -> Iterator[Listed]:
 
 def _read_rows(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
     """(place, {column: cell}) for each row that holds something."""
-    # Not read_lines: stripping a line would drop an empty first cell of a TSV.
-    with reading(path), open(path, encoding="utf-8-sig") as file:
-        lines = [(number, line) for number, line in enumerate(file, 1) if line.strip()]
+    # Stripping a line would drop an empty first cell of a TSV.
+    lines = [(number, line + "\n") for number, line in read_lines(path, strip=False)]
     separator, columns, body = _find_header(path, lines)
     try:
         records = list(_split_quoted(path, body, separator))
@@ -70,6 +70,8 @@ def _read_rows(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
         records = [((number, line), _cells(line, separator)) for number, line in body]
     for (number, line), cells in records:
         place = f"{path}, line {number}"
+        if total_figures(cells) is not None:
+            continue
         if any(cell.strip() for cell in cells[len(columns) :]):
             if columns[-1] != "text":
                 raise InputError(
@@ -92,7 +94,8 @@ def _split_quoted(path: Path, body: list[Line], separator: str) -> Iterator[tupl
         try:
             cells = next(reader)
         except csv.Error:
-            raise unclosed from None
+            longest = f"{csv.field_size_limit():,} characters"
+            raise InputError(f"{unclosed}, or a cell has over {longest}") from None
         swallowed = lines[first + 1 : reader.line_num]
         if reader.line_num > len(body) or any(_is_row(line, separator) for line in swallowed):
             raise unclosed
@@ -138,6 +141,9 @@ def _check_header(place: str, cells: list[str], columns: list[str]) -> None:
         if len(rivals) > 1:
             names = " and ".join(f'"{cell}"' for cell in rivals)
             raise InputError(f"{place}: {names} could each be the {column}; rename all but one")
+    for cell, holds in zip(cells, columns, strict=True):
+        if holds in ("start", "end") and _OTHER_UNIT.search(cell):
+            raise InputError(f'{place}: "{cell}" is not in seconds; convert the column')
     unknown = [cell for cell, holds in zip(cells, columns, strict=True) if cell and not holds]
     if "text" not in columns and unknown:
         raise InputError(f'{place}: no column is named "text"; is it "{unknown[0]}"?')

@@ -55,6 +55,6 @@ def parse_seconds(written: str, place: str) -> float:
         seconds = float(written.replace(",", "."))
     except ValueError:
         seconds = math.nan
-    if not math.isfinite(seconds):
-        raise InputError(f'{place}: time "{written}" is not a number of seconds')
+    if not abs(seconds) < 1e9:
+        raise InputError(f'{place}: time "{written[:60]}" is not a number of seconds')
     return seconds

@@ -41,7 +41,7 @@ def list_wuw(folder: Path, part: str) -> Iterator[Listed]:
                 speaker, gender = f"WUWII{call:05d}", parse_gender(entry.get("gender"))
                 utterance = Utterance(path.stem, speaker, text, path.stem, audio, gender=gender)
                 yield f"{listing}, entry {number}", utterance
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise InputError(f"{listing}: not the listing of WUW-II ({error!r})") from None
 
 

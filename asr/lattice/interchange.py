@@ -33,10 +33,11 @@ def read_any(
 
     `words` and `scales` are for Kaldi text, whose word table otherwise lies beside it.
     """
-    found = False
+    found: dict[str, Path] = {}
     for file in lattice_files(path):
         for named in read_file(file, words, scales):
-            found = True
+            if (first := found.setdefault(named[0], file)) != file:
+                raise InputError(f'{file}: the utterance id "{named[0]}" is in {first} too')
             yield named
     if not found:
         raise InputError(f"{path}: holds no lattices")

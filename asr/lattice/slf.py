@@ -72,6 +72,8 @@ class Draft:
                     self.header[name] = parse_index(text, name)
                 elif name in ("l", "links"):
                     self.header["links"] = parse_index(text, "the number of links")
+                elif name in ("n", "nodes"):
+                    self.header["nodes"] = parse_index(text, "the number of nodes")
                 elif name in SCALES:
                     self.header[name] = parse_number(text, name)
                     if name != "wdpenalty" and self.header[name] < 0:
@@ -83,6 +85,8 @@ class Draft:
         header, rows = self.header, self.rows
         if len(rows) != header.get("links", len(rows)):
             raise InputError(f"L={header['links']} links are announced, but {len(rows)} follow")
+        if 0 < (nodes := len(self.times)) < header.get("nodes", 0):
+            raise InputError(f"N={header['nodes']} nodes are announced, but {nodes} follow")
         seconds = {node: time * header.get("tscale", 1) for node, time in self.times.items()}
         whole = all(abs(math.remainder(time, FRAME_SHIFT)) < 1e-6 for time in seconds.values())
         shift = FRAME_SHIFT if whole else 0.001
@@ -116,7 +120,7 @@ class Draft:
 
 def read_slf(path: PathLike) -> Iterator[tuple[str, Lattice]]:
     """(utterance id, lattice) for each in the file. The id is the file's name if it gives none."""
-    name = unquote(Path(Path(path).name.removesuffix(".gz")).stem)
+    name = unquote(Path(re.sub(r"(?i)\.gz$", "", Path(path).name)).stem)
     drafts = [Draft(name)]
     for number, line in read_lines(path):
         if line.startswith("#") or line == ".":
@@ -136,7 +140,7 @@ def parse_fields(line: str) -> dict[str, str]:
     fields, at = {}, 0
     while at < len(line):
         if not (match := FIELD.match(line, at)):
-            raise InputError(f'expected NAME=VALUE; got "{line[at:].split()[0]}"')
+            raise InputError(f'expected NAME=VALUE; got "{line[at:].split()[0][:60]}"')
         text = match[2] or match[3] or match[4] or ""
         fields[match[1].lower()], at = unescape(text) if "\\" in text else text, match.end()
     return fields

@@ -1,13 +1,16 @@
 """Lattice files: one lattice as gzipped safetensors, or many of those in a zip archive."""
 
 import gzip
+import io
 import json
+import math
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
-from pathlib import Path
+from dataclasses import asdict, astuple
+from pathlib import Path, PurePosixPath
+from typing import IO
 from urllib.parse import quote, unquote
 
 import numpy as np
@@ -15,7 +18,7 @@ import safetensors
 import safetensors.numpy
 
 from asr.errors import InputError
-from asr.files import PathLike, reading, replacing
+from asr.files import BLOCK, PathLike, check_packing, reading, replacing
 from asr.lattice.lattice import ARC, PAUSE, Lattice, Spelling, Weights
 from asr.store import check_version
 
@@ -27,6 +30,8 @@ MALFORMED = (
     OSError,
     EOFError,
     KeyError,
+    OverflowError,
+    RecursionError,
     TypeError,
     ValueError,
 )
@@ -51,8 +56,21 @@ def encode_lattice(lattice: Lattice) -> bytes:
 
 
 def decode_lattice(content: bytes, place: object) -> Lattice:
+    return _read_lattice(io.BytesIO(content), place)
+
+
+def _unpack(file: IO[bytes], place: object) -> bytes:
+    content = io.BytesIO()
+    with gzip.GzipFile(fileobj=file, mode="rb") as stream:
+        while content.write(stream.read(BLOCK)):
+            if file.seekable():
+                check_packing(place, file.tell(), content.tell())
+    return content.getvalue()
+
+
+def _read_lattice(file: IO[bytes], place: object) -> Lattice:
     try:
-        arrays = safetensors.numpy.load(gzip.decompress(content))
+        arrays = safetensors.numpy.load(_unpack(file, place))
         header = check_version(json.loads(arrays["header"].tobytes()), place, KIND, VERSION)
         arcs, frames = np.empty(len(arrays["source"]), ARC), arrays["frames"].astype(np.int32)
         for name in FIELDS:
@@ -64,6 +82,9 @@ def decode_lattice(content: bytes, place: object) -> Lattice:
         }
         words, shift, partial = header["words"], header["frame_shift"], header["partial"]
         respelt = header.get("respelt", False)
+        sane = frames.ndim == 1 and {*map(type, words)} <= {str} and isinstance(words, list)
+        if not (sane and all(map(math.isfinite, (shift, *astuple(weights)))) and weights.lm_weight):
+            raise ValueError("its words, frames or weights are malformed")
         lattice = Lattice(arcs, frames, words, shift, weights, partial, spellings, respelt)
     except InputError:
         raise
@@ -82,8 +103,8 @@ def save_lattice(lattice: Lattice, path: PathLike) -> None:
 
 
 def load_lattice(path: PathLike) -> Lattice:
-    with reading(path):
-        return decode_lattice(Path(path).read_bytes(), path)
+    with reading(path), open(path, "rb") as file:
+        return _read_lattice(file, path)
 
 
 @contextmanager
@@ -104,8 +125,35 @@ def read_lattices(path: PathLike) -> Iterator[tuple[str, Lattice]]:
     for file in archives:
         try:
             with reading(file), zipfile.ZipFile(file) as archive:
-                for name in archive.namelist():
-                    lattice = decode_lattice(archive.read(name), f"{file}, {name}")
-                    yield unquote(name.removesuffix(SUFFIX)), lattice
-        except (zipfile.BadZipFile, zlib.error) as error:
+                for name, member in _members(archive, file).items():
+                    with archive.open(member) as stream:  # which stops at the size that is declared
+                        content = stream.read(member.file_size)
+                    yield name, decode_lattice(content, f"{file}, {member.filename}")
+        except InputError:
+            raise
+        except (zipfile.BadZipFile, NotImplementedError, OverflowError, ValueError) as error:
             raise InputError(f"{file}: not a lattice archive ({error})") from None
+
+
+def _members(archive: zipfile.ZipFile, file: Path) -> dict[str, zipfile.ZipInfo]:
+    """By utterance id. A folder that a desktop has zipped has other entries too."""
+    members: dict[str, zipfile.ZipInfo] = {}
+    for member in archive.infolist():
+        name, place = PurePosixPath(member.filename).name, f"{file}, {member.filename}"
+        if (
+            member.filename.endswith("/")
+            or member.filename.startswith("__MACOSX/")
+            or name == ".DS_Store"
+        ):
+            continue
+        # zipfile cannot unpack the other methods a little at a time.
+        if member.flag_bits & 1 or member.compress_type not in (
+            zipfile.ZIP_STORED,
+            zipfile.ZIP_DEFLATED,
+        ):
+            raise InputError(f"{place}: zip it again with no password, and with Deflate")
+        check_packing(place, member.compress_size, member.file_size)
+        name = unquote(name[: -len(SUFFIX)] if name.lower().endswith(SUFFIX) else name)
+        if (first := members.setdefault(name, member)) is not member:
+            raise InputError(f'{place}: the utterance id "{name}" is in {first.filename} too')
+    return members

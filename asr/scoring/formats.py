@@ -11,6 +11,8 @@ from asr.errors import InputError
 from asr.files import PathLike, read_lines
 from asr.scoring.markup import WordsBuilder, parse_word, parse_words, split_words
 from asr.scoring.words import Choice, Words
+from asr.text.normalise import composed
+from asr.text.sheets import TITLE_LINES
 
 T = TypeVar("T")
 Channel = tuple[str, str]  # recording and channel, in lower case
@@ -24,6 +26,7 @@ _SHAPES = {
     "trn": re.compile(r".*\(\s*[^\s()]+\s*\)"),
 }
 _HEADER = re.compile(r"(utt\w*|id)\s+(text|transcript\w*|speaker\w*|spk\w*)", re.IGNORECASE)
+_QUOTED_CELL = re.compile(r'(\S+\t)"([^"]*(?:""[^"]*)*)"')
 _IGNORED = re.compile(r"IGNORE_?TIME_?SEGMENT_?IN_?SCORING", re.IGNORECASE)
 
 
@@ -56,7 +59,7 @@ def detect_format(path: PathLike) -> str:
     best = max(fits, key=fits.__getitem__)
     if lines and 2 * fits[best] >= len(lines):
         return best
-    if lines and all(re.match(r'\S*[,;"]', line) for line in lines):
+    if 2 * sum(bool(re.match(r'\S*[,;"]', line)) for line in lines) > len(lines):
         raise InputError(
             f"{path}: looks like CSV or JSON; write each line as an id, a space and the words, "
             "or name the format if the ids hold this punctuation"
@@ -124,7 +127,7 @@ class _CtmReader:
         fields = line.split()
         if len(fields) < 5:
             raise InputError("expected recording, channel, start, duration and word")
-        words = self.channels.setdefault((fields[0].lower(), fields[1].lower()), [])
+        words = self.channels.setdefault(_channel(fields), [])
         mark = fields[4].upper()
         if mark == "<ALT_BEGIN>":
             self._choice.open_choice()
@@ -156,6 +159,8 @@ def _timed_word(fields: list[str]) -> TimedWord:
 
 
 def _kaldi_line(line: str) -> tuple[str, Words]:
+    if line.endswith('"') and (cell := _QUOTED_CELL.fullmatch(line)):  # as a spreadsheet saves it
+        line = cell[1] + cell[2].replace('""', '"')
     name, *words = split_words(line)
     return name, words
 
@@ -183,7 +188,11 @@ def _stm_line(line: str) -> tuple[Channel, Segment]:
         raise InputError(f"the end, {fields[4]}, is before the start, {fields[3]}")
     text = re.sub(r"^<\S*>(\s|$)", "", "".join(fields[5:]))
     words = None if _IGNORED.search(text) else parse_words(text)
-    return (fields[0].lower(), fields[1].lower()), Segment(start, end, fields[2].lower(), words)
+    return _channel(fields), Segment(start, end, composed(fields[2].lower()), words)
+
+
+def _channel(fields: list[str]) -> Channel:
+    return composed(fields[0].lower()), fields[1].lower()
 
 
 def _number(text: str, meaning: str) -> float:
@@ -192,7 +201,7 @@ def _number(text: str, meaning: str) -> float:
             return value
     except ValueError:
         pass
-    raise InputError(f'{meaning} "{text}" is not a number')
+    raise InputError(f'{meaning} "{text[:60]}" is not a number')
 
 
 def _by_id(path: PathLike, form: str, parse: Callable[[str], tuple[str, T]]) -> dict[str, T]:
@@ -208,7 +217,7 @@ def _by_id(path: PathLike, form: str, parse: Callable[[str], tuple[str, T]]) -> 
 def _parsed(path: PathLike, form: str, parse: Callable[[str], T]) -> Iterator[tuple[int, T]]:
     for index, (number, line) in enumerate(_lines(path)):
         try:
-            if index == 0 and _HEADER.fullmatch(line):
+            if index < TITLE_LINES and _HEADER.fullmatch(line):
                 raise InputError("this looks like a header row; remove it")
             yield number, parse(line)
         except InputError as error:

@@ -11,7 +11,7 @@ from asr.files import PathLike
 from asr.scoring import formats
 from asr.scoring.formats import Channel, Segment, TimedWord
 from asr.scoring.report import name_some
-from asr.scoring.words import Words
+from asr.scoring.words import FOLDS, Words
 
 T = TypeVar("T")
 _READERS_BY_ID = {"kaldi": formats.read_kaldi, "trn": formats.read_trn}
@@ -61,12 +61,12 @@ def read_transcripts(
 
 
 def _respell(values: Mapping[str, T], references: Mapping[str, Words]) -> dict[str, T]:
-    """Give an id the reference's letter case, where only one unmatched reference could be meant."""
-    unmatched = references.keys() - values.keys()
-    counts = Counter(name.lower() for name in unmatched)
-    free = {name.lower(): name for name in unmatched if counts[name.lower()] == 1}
+    """Spell an id's case and accents as the one unmatched reference that could be meant."""
+    unmatched, fold = references.keys() - values.keys(), FOLDS["ignore"]
+    counts = Counter(map(fold, unmatched))
+    free = {fold(name): name for name in unmatched if counts[fold(name)] == 1}
     return {
-        name if name in references else free.pop(name.lower(), name): value
+        name if name in references else free.pop(fold(name), name): value
         for name, value in values.items()
     }
 

@@ -78,3 +78,9 @@ def test_a_pipe_runs_only_when_commands_are_allowed(write, prepare, tmp_path):
     assert "failed with status 3: oops" in corpus.skipped.causes["c"]
     with pytest.raises(InputError, match="shell command"):
         list(read_utterances(corpus.manifest))
+
+
+def test_names_from_windows_and_ids_from_macos_match(write, prepare, tmp_path):
+    write("a.wav"), write("WAV.SCP", "zoe\u0308 a.wav\nb a.wav\n")
+    write("Text.txt", "\ufeffzoë hi\n\ufeffb bye\n")
+    assert prepare(tmp_path).rows("id", "text") == [("b", "bye"), ("zoë", "hi")]

@@ -113,6 +113,7 @@ def test_joined_cuts_are_taken_apart_and_mixtures_are_skipped(recording, save, p
     "recording",
     [
         {"sources": [{"type": "command", "source": "cat r.wav"}]},
+        {"sources": [{"type": "command", "source": ["cat r.wav"]}], "transforms": [{}]},
         {"sources": [{"type": "url", "source": "pipe:cat r.wav"}]},
         {"sources": [{"type": "file", "source": "a;b.sph"}], "transforms": [{"name": "Volume"}]},
         {"sources": [], "transforms": [{"rir": {"sources": [{"type": "command", "source": ""}]}}]},

@@ -66,9 +66,20 @@ def test_a_blank_text_is_untranscribed_and_a_blank_path_is_skipped(write, prepar
         ('audio,text,speaker\na.wav,"Hi,ann\n', "line 2: a quotation mark is not closed"),
         ("audio,start,text\na.wav,soon,hi\n", 'line 2: time "soon"'),
         ("audio,text\na.wav,hi\n\na.wav,bye\n", 'line 4: an earlier utterance has the id "a"'),
+        ("audio,Start (ms),text\n", "line 1: .* is not in seconds"),
         ("audio,text\n", "holds no utterances"),
     ],
 )
 def test_an_ambiguous_table_is_refused_with_its_line(write, prepare, table, message):
     with pytest.raises(InputError, match=f"t.csv.*{message}"):
         prepare(write("t.csv", table))
+
+
+def test_a_total_row_is_no_utterance(write, prepare):
+    corpus = prepare(write("t.csv", "audio,text,duration\na.wav,total,2\nTotal:,,2.0\n"))
+    assert corpus.rows("id", "text") == [("a", "total")] and not corpus.skipped
+
+
+def test_a_path_is_found_whichever_way_its_accents_are_written(write, prepare):
+    write("zoe\u0308.wav")
+    assert prepare(write("t.csv", "audio,text\nzoë.wav,hi\n")).rows("text") == [("hi",)]

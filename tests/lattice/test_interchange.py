@@ -249,3 +249,17 @@ def test_other_tools_lattices_are_read(data):
         )
     assert slf.total_cost(Weights(12.3)) == pytest.approx(ark.total_cost(Weights(12.3)))
     assert timed_words(slf)[-1] == ("elaborate", 1.33, 2.09)
+
+
+def test_two_files_with_one_stem_are_named(tmp_path):
+    read(tmp_path, SLF, "a.slf"), read(tmp_path, SLF, "a.lat")
+    with pytest.raises(InputError, match=r'a\.slf: the utterance id "a" is in .*a\.lat too'):
+        list(read_any(tmp_path))
+
+
+def test_a_folder_that_a_desktop_zipped_is_an_archive(tmp_path):
+    for name in "lattices/a.LATTICE", "__MACOSX/lattices/._a.lattice":
+        write_any([("a", awkward_lattice(0))], tmp_path / "in" / name)
+    assert list(dict(read_any(shutil.make_archive(tmp_path / "a", "zip", tmp_path / "in")))) == [
+        "a"
+    ]

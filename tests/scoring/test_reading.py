@@ -108,6 +108,8 @@ def test_a_ctm_alternation_stays_whole_in_the_segment_of_its_last_word(read):
         ("txt", "a (u1)\nb (u2)\nc", "line 3: expected the utterance id in parentheses"),
         ("txt", "id\ttext\nu1\ta", "line 1: this looks like a header row"),
         ("txt", "u1,a b\nu2,c", "looks like CSV or JSON"),
+        ("txt", "My calls\nu1;a b\nu2;c", "looks like CSV or JSON"),
+        ("txt", "My calls\nid\ttext\nu1\ta", "line 2: this looks like a header row"),
         ("txt", "u1\nu2", "no words to score against"),
         ("trn", "a { b / c (u1)", "line 1: an alternation is never closed"),
         ("trn", "a } (u1)", "line 1: .* none was opened"),
@@ -133,3 +135,8 @@ def test_bad_input_is_named_by_file_line_and_cause(read, suffix, text, message):
 def test_formats_that_cannot_be_paired_are_named(read):
     with pytest.raises(InputError, match=r"read as kaldi\) cannot be scored against .* as stm"):
         read(SAMPLES["stm"], SAMPLES["kaldi"])
+
+
+def test_a_spreadsheets_quotes_and_decomposed_ids_change_nothing(read):
+    found = read('zoë\t"a, ""b"""', "zoe\u0308 a")
+    assert (found.references, found.hypotheses) == ({"zoë": ["a,", '"b"']}, {"zoë": ["a"]})

@@ -34,7 +34,8 @@ def _records(source: Path) -> Iterator[tuple[str, str | dict]]:
     if not source.is_dir():
         files = [source]
     elif not (source / JOB).exists():
-        files = sorted(p for p in source.iterdir() if p.suffix.lower() in (".json", ".jsonl"))
+        listed = (p for p in source.iterdir() if not p.name.startswith("._"))  # macOS's twins
+        files = sorted(p for p in listed if p.suffix.lower() in (".json", ".jsonl"))
     elif (source / RESULTS).exists():
         files = [source / RESULTS]
     elif (source / "ctm").exists():
@@ -72,7 +73,10 @@ def read_references(source: Path, named: PathLike | None) -> dict[str, Words]:
     if named is None:
         own = _job_file(source, REFERENCE)
         return formats.read_kaldi(own) if own and own.exists() else {}
-    return (formats.read_trn if ".trn" in Path(named).suffixes else formats.read_kaldi)(named)
+    suffixes = {suffix.lower() for suffix in Path(named).suffixes}
+    if suffixes & {".stm", ".ctm", ".csv"}:
+        raise InputError(f"{named}: the page takes its references as Kaldi text or trn")
+    return (formats.read_trn if ".trn" in suffixes else formats.read_kaldi)(named)
 
 
 def find_utterances(
