@@ -22,6 +22,7 @@ from asr.lm.ngram import BOS, EOS, LOG_ZERO, MARKERS, Example, NgramModel, Units
 
 LN_10 = math.log(10)
 BLOCK_LINES = 1 << 13
+MOST_NGRAMS = 2_000_000_000  # they and their lines are numbered in 32 bits
 
 
 def write_arpa(model: NgramModel, path: PathLike) -> None:
@@ -103,9 +104,11 @@ class ArpaReader:
         self.step()
         while not sizes or self.line[:1] not in ("\\", ""):
             order = len(sizes) + 1
-            if not (match := re.fullmatch(rf"(?i)ngram\s+{order}\s*=\s*(\d{{1,10}})", self.line)):
+            if not (match := re.fullmatch(rf"(?i)ngram\s+{order}\s*=\s*(\d{{1,99}})", self.line)):
                 raise self.error(self.number, f'expected "ngram {order}=N", not "{self.line[:60]}"')
             sizes.append(int(match[1]))
+            if sum(sizes) > MOST_NGRAMS:
+                raise self.error(self.number, f"a model may have {MOST_NGRAMS:,} n-grams")
             self.step()
         return sizes
 

@@ -31,7 +31,12 @@ def test_ones_own_training_corpus_brings_no_download():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("featurs: {size: 39}", "featurs: unknown key"),
+        ("featurs: {size: 39}", 'featurs: unknown key .did you mean "features"'),
+        ("stages: [{Mixtures: 1}]", r'stages\.0\.Mixtures: .*"mixtures"'),
+        ("language_model: {oov: {unit: flat}}", 'did you mean "units"'),
+        ("features: {order: 3}", "the keys here are size, rate"),
+        ("genders: true\n\ngenders: false", 'line 3: "genders" is given twice'),
+        ("lexicon: 2024-13-01", "put it in quotes"),
         ("features: {size: 40}", r"features\.size: .*25 or 39"),
         ("features:\n  size: 39\n rate: 8", "line 3"),
         ("stages: [{states: 9, mixtures: 1, iterations: 2, realignments: 0}]", "monophones"),
