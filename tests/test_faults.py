@@ -266,7 +266,8 @@ def rewritten(folder, facts=(), **arrays):
 
 
 def wrong_arrays(array):
-    yield from (array[..., None], array[:-1], array.astype(object), np.zeros(array.shape, "U1"))
+    yield np.stack([array, array], -1)
+    yield from (array[:-1], array.astype(object), np.zeros(array.shape, "U1"))
     if array.dtype.kind in "iu":
         yield np.full_like(array, np.iinfo(array.dtype).max)
 
