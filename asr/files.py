@@ -145,23 +145,14 @@ def move_over(new: Path, old: Path) -> None:
     if not (new.is_dir() and old.is_dir()):
         new.replace(old)
         return
-    if not exchange(new, old):
-        aside = old.with_name(f"{old.name}.old-{uuid.uuid4().hex[:8]}")
-        try:
-            old.rename(aside)
-            new.rename(old)
-        finally:
-            if aside.exists():
-                aside.rename(new if old.exists() else old)
+    aside = old.with_name(f"{old.name}.old-{uuid.uuid4().hex[:8]}")
+    try:
+        old.rename(aside)
+        new.rename(old)
+    finally:
+        if aside.exists():
+            aside.rename(new if old.exists() else old)
     remove(new)
-
-
-def exchange(one: Path, other: Path) -> bool:
-    """Swap two names in one step, if the system can: Linux, on most local file systems."""
-    import ctypes
-
-    rename, here, swap = getattr(ctypes.CDLL(None), "renameat2", None), -100, 2
-    return rename is not None and not rename(here, bytes(one), here, bytes(other), swap)
 
 
 def remove(path: Path) -> None:

@@ -24,13 +24,16 @@ def save_folder(
         temporary.mkdir()
         checksums = {}
         for name, array in arrays.items():
-            array = np.ascontiguousarray(array)
-            with open(temporary / f"{name}.npy", "wb") as file:
-                # Given the file itself, NumPy misses a disk that fills during the last block.
-                np.save(SimpleNamespace(write=file.write), array)
+            save_array(temporary / f"{name}.npy", array := np.ascontiguousarray(array))
             checksums[name] = zlib.crc32(array.data)
         header = {"kind": kind, "version": version, "arrays": checksums}
         write_json(temporary / MANIFEST, {**header, **facts})
+
+
+def save_array(path: Path, array: np.ndarray) -> None:
+    with open(path, "wb") as file:
+        # Given the file itself, NumPy misses a disk that fills during the last block.
+        np.save(SimpleNamespace(write=file.write), array)
 
 
 def sizes_in(folder: Path) -> dict[str, int]:

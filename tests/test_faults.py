@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 
 import asr as package
-from asr import files, lm
+from asr import lm
 from asr.batch.decoding import decode_corpus
 from asr.cli.main import main
 from asr.cli.outputs import new_files
@@ -132,7 +132,6 @@ def test_a_folder_is_whole_wherever_its_replacement_stops(tmp_path, monkeypatch,
         if len(calls) == stop:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(files, "exchange", lambda *paths: False)
     monkeypatch.setattr(Path, "rename", rename_then_stop)
     write_text(tmp_path / "folder/old", "")
     with pytest.raises(KeyboardInterrupt):

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from numba import njit
 
 from asr.acoustic.mixtures import Mixtures, products
+from asr.compiling import njit
 
 SWEEPS = 20  # over the rows
 BLOCK = 1024  # frames

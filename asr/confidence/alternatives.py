@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 
+from asr.compiling import njit
 from asr.lattice.confusion import Network
 from asr.lattice.lattice import PAUSE, Alternative, Lattice, Spell, Word
 from asr.lattice.paths import excess_costs

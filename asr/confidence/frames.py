@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from asr.acoustic.model import AnyTopology
 from asr.acoustic.tokens import TokenTopology
+from asr.compiling import njit
 
 
 class Doubts(NamedTuple):

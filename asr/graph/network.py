@@ -6,8 +6,8 @@ OpenFst cannot do these steps, because an arc here carries more than two labels.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from asr.compiling import njit
 from asr.errors import InputError
 
 NONE = -1

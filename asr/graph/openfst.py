@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from asr.files import writing
+
 if TYPE_CHECKING:
     import kaldifst
 
@@ -53,7 +55,7 @@ def write_fst(fst: Fst, path: Path) -> None:
     body = np.empty(len(is_state), "<i4")
     body[is_state] = states.view("<i4")
     body[~is_state] = fst.arcs[np.argsort(fst.sources, kind="stable")].view("<i4")
-    with open(path, "wb") as file:
+    with writing(path, path), open(path, "wb") as file:
         sizes = (fst.start, len(states), len(fst.arcs))
         names = (6, b"vector", 8, b"standard")
         file.write(VECTOR_HEADER.pack(MAGIC, *names, 2, 0, EXPANDED_AND_MUTABLE, *sizes))

@@ -6,9 +6,8 @@ from dataclasses import replace
 from operator import mul
 
 import numpy as np
-from numba import njit
 
-from asr.compiling import depends_on
+from asr.compiling import depends_on, njit
 from asr.graph.decoding import DecodingGraph
 from asr.important.matching import Match, find_matches, unigram_cost
 from asr.important.spotting import Beam

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from asr.compiling import depends_on
+from asr.compiling import depends_on, njit
 from asr.graph.decoding import DecodingGraph
 from asr.important.margins import RAREST, Evidence, Heard
 from asr.important.spotting import Beam, Frames, spot

@@ -8,9 +8,8 @@ scaled, and count from the best path's, which each frame bears its share of.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
-from asr.compiling import depends_on
+from asr.compiling import depends_on, njit
 from asr.important.trie import Trie
 from asr.lattice.segments import grown
 

@@ -8,12 +8,12 @@ from functools import cached_property
 from itertools import compress, pairwise, product
 
 import numpy as np
-from numba import njit
 
 from asr.acoustic.checkpoint import without_accents
 from asr.acoustic.model import AnyTopology
 from asr.acoustic.tokens import TokenTopology
 from asr.acoustic.topology import SILENCE_UNIT, Topology
+from asr.compiling import njit
 from asr.errors import InputError
 from asr.graph.decoding import DecodingGraph
 from asr.important.margins import FOR_PHONES, FOR_TOKENS, UNCOMMON, Policy

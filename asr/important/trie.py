@@ -5,9 +5,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from asr.acoustic.tokens import WORD_START, TokenTopology
+from asr.compiling import njit
 
 END, SPACE, UNKNOWN = -1, -2, -3  # beside the symbols of forms
 NODE = np.dtype(

@@ -4,9 +4,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from asr.compiling import depends_on
+from asr.compiling import depends_on, njit
 from asr.lattice.lattice import PAUSE, Lattice, Spell, Word, summed_ways
 from asr.lattice.paths import Labels, label_arcs, sentences
 

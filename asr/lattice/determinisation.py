@@ -8,9 +8,8 @@ reaches, its members, each with what it costs beyond the best of them. Only the 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from asr.compiling import depends_on
+from asr.compiling import depends_on, njit
 from asr.lattice.lattice import PAUSE
 from asr.lattice.segments import StateLattice, grown
 from asr.lm.automaton import BackoffAutomaton, advance

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
-from numba import njit
 
-from asr.compiling import depends_on
+from asr.compiling import depends_on, njit
 from asr.lattice.building import MAX_ARCS_PER_FRAME
 from asr.lattice.lattice import ARC, PAUSE, Lattice, Spelling
 from asr.lattice.paths import TOLERANCE, excess_costs, prune, with_only

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from asr.compiling import njit
 
 SEGMENT = np.dtype(
     [

@@ -1,9 +1,8 @@
 """The best few ways to spell each OOV of a state lattice."""
 
 import numpy as np
-from numba import njit
 
-from asr.compiling import depends_on
+from asr.compiling import depends_on, njit
 from asr.graph.decoding import DecodingGraph
 from asr.lattice.lattice import Span, Spelling
 from asr.lattice.segments import Distances, StateLattice, grown

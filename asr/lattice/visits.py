@@ -1,9 +1,9 @@
 """Which score columns a state lattice's frames take, with what probability."""
 
 import numpy as np
-from numba import njit
 
 from asr.acoustic.model import Visits
+from asr.compiling import njit
 from asr.graph.network import NONE
 from asr.lattice.segments import StateLattice
 

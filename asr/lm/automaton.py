@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from asr.compiling import njit
 from asr.lm.ngram import BOS, EOS, NgramModel, unpack
 
 

@@ -5,7 +5,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from asr.compiling import njit
 
 TAB, NEWLINE, RETURN, SPACE, MINUS, POINT, ZERO = b"\t\n\r -.0"
 MAX_DIGITS = 18  # what an int64 holds

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from asr.compiling import njit
 from asr.scoring.words import Labels, Words
 
 EMPTY, JOIN = -1, -2  # the labels of places that hold no word

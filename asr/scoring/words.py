@@ -20,7 +20,7 @@ NOTHING = Choice(((),))
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 FOLDS: dict[str, Fold] = {
-    "ignore": lambda text: unicodedata.normalize("NFC", text.lower()),
+    "ignore": lambda text: unicodedata.normalize("NFC", text.lower().replace("’", "'")),
     "ascii": lambda text: text.translate(_ASCII_LOWER),
     "keep": str,
 }

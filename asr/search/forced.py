@@ -8,9 +8,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from asr.compiling import depends_on
+from asr.compiling import depends_on, njit
 from asr.errors import InputError
 from asr.graph.transcript import OUTSIDE, TranscriptGraph
 from asr.lattice.segments import grown

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from numba import njit
 
 from asr.batching import is_out_of_memory
+from asr.compiling import njit
 from asr.errors import InputError
 from asr.graph.decoding import DecodingGraph
 from asr.graph.layout import to_network

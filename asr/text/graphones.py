@@ -9,7 +9,8 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from asr.compiling import njit
 
 ITERATIONS = 6
 USUAL_RUN = 2  # phones to a letter ("x"); a word that needs more, such as "mr", may have them

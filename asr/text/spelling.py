@@ -12,8 +12,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from asr.compiling import njit
 from asr.text.graphones import Graphone, align_letters
 
 ORDER = 8

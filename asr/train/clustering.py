@@ -9,11 +9,11 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from numba import njit
 
 from asr.acoustic.mixtures import expand
 from asr.acoustic.topology import POSITIONS, STATES, phone_groups
 from asr.acoustic.tree import LEFT, PHONE, POSITION, RIGHT, Tree
+from asr.compiling import njit
 from asr.text.syllables import split_mark
 from asr.train.em import VARIANCE_FLOOR
 

@@ -14,6 +14,7 @@ from asr.corpora import Utterance
 from asr.errors import InputError
 from asr.files import replacing, write_json
 from asr.progress import track
+from asr.store import save_array
 from asr.threads import start_workers
 from asr.train.shards import MAX_SECONDS, shard_groups
 
@@ -37,7 +38,7 @@ def write_inputs(
                 heard += [(features, speaker) for _, features, _ in own]
             inputs = list(workers.map(lambda pair: front.inputs(*pair).half().cpu().numpy(), heard))
             with replacing(listing.with_suffix(".npy")) as temporary:
-                np.save(temporary, np.concatenate([np.zeros((0, front.size), np.float16), *inputs]))
+                save_array(temporary, np.concatenate([np.zeros((0, front.size), "f2"), *inputs]))
             write_json(listing, dict(zip(ids, map(len, inputs), strict=True)))
 
 

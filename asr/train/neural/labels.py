@@ -12,6 +12,7 @@ from asr.acoustic.gmm import GmmModel
 from asr.acoustic.topology import STATES, Topology, contexts_of
 from asr.errors import InputError
 from asr.files import read_json, replacing
+from asr.store import save_array
 from asr.train.clustering import ContextStatistics, grow_tree
 from asr.train.triphones import Aligned, Trainer
 
@@ -68,7 +69,7 @@ def write_labels(
                 part["columns"] = heard.take(at.astype(int), mode="clip").reshape(-1, fine)
                 part["row"] = rows[name] + np.arange(len(part))
                 parts.append(part)
-        np.save(temporary / shard.name, labels := np.concatenate(parts))
+        save_array(temporary / f"{shard.name}.npy", labels := np.concatenate(parts))
         return shard.name, labels["columns"].ravel()
 
     pairs, sizes = np.zeros((topology.size, topology.size), np.int64), {}

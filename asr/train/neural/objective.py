@@ -11,9 +11,9 @@ from contextlib import nullcontext
 
 import numpy as np
 import torch
-from numba import njit
 
 from asr.acoustic.network import Network, has_bfloat16
+from asr.compiling import njit
 from asr.train.neural.chunks import Batch, Chunk
 
 LEAK = 0.01  # the unigram's share of the bigram
