@@ -5,4 +5,4 @@ stages:
   - {states: 1500, mixtures: 5, iterations: 9, realignments: 1, lda: 40}
   - {states: 2200, mixtures: 12, iterations: 20, realignments: 3, adapt: true}
 pronunciation_probabilities: true
-network: {states: 1000, width: 256, depth: 8, epochs: 30}
+network: {states: 1000, width: 256, depth: 9, epochs: 36}

@@ -28,7 +28,7 @@ def main() -> None:
     parser.add_argument("models", nargs="+", type=Path, help="folders from `asr train`")
     parser.add_argument("--wuw", required=True, metavar="DIR")
     parser.add_argument("--text", required=True, help="general text for the language model")
-    parser.add_argument("--epochs", type=int, default=20, help="of a network")
+    parser.add_argument("--epochs", type=int, default=10, help="of a network")
     parser.add_argument("--out", type=Path, default=Path("exp/dialogue"))
     given = parser.parse_args()
     corpora = {part: f"wuw:{given.wuw}:{part}" for part in ("train", "dev", "test")}
@@ -50,6 +50,10 @@ def main() -> None:
         changes: list[tuple[str, Any]] = [("corpora", corpora), ("language_model", sources)]
         if isinstance(before.model, HybridModel):
             changes.append(("network", {"start": str(model), "epochs": given.epochs}))
+        elif not before.model.adapts:
+            stages = load_config(CONFIG).stages
+            plain = [own.model_dump(exclude={"lda", "adapt"}) for own in (*stages[:2], stages[-1])]
+            changes += [("stages", plain), ("pronunciation_probabilities", False)]
         print(run_recipe(load_config(CONFIG, changes), out := given.out / model.name))
         *_, after = read_json(out / "results.json")["sets"].values()
         rows.append({"Model": model.name, "WER before": wer, "WER after": after["wer"]})

@@ -1,4 +1,4 @@
-"""Train configs on LibriSpeech, by default the plain GMM and both papers', and print the results."""
+"""Train configs on LibriSpeech, by default the plain GMM and both papers', and print results."""
 
 import argparse
 from pathlib import Path

@@ -30,7 +30,7 @@ class HybridModel:
     topology: Topology
     device: str = "cpu"
     lag = overhang = 0.0
-    usual_weight, adapts = 1.0, False
+    usual_weight, adapts = 1.2, False
 
     @property
     def rate(self) -> int:

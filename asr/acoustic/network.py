@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import nn
 
-KERNEL = 7  # frames
+KERNEL = 3  # frames; a wider view mostly learns the training sentences
 WIDENING = 3
 CHANNELS = (32, 64, 64)  # of the convolutions over time and frequency
 

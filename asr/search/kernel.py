@@ -6,8 +6,8 @@ each list. What a lane writes, others may read only after a barrier.
 The result does not depend on the order of the work. A running cutoff only saves work: what lies
 beyond a frame's final cutoff is dropped afterwards, tokens at once and links on the way back.
 
-A token's key is its graph state, with 32 bits above that are handed on unchanged. Indices are cast
-to unsigned so that Numba adds no code for negative ones.
+A token's key is its graph state. Indices are cast to unsigned so that Numba adds no code for
+negative ones.
 """
 
 from typing import Any, NamedTuple
@@ -56,7 +56,6 @@ from asr.search.workspace import (
 INFINITY = np.float32(np.inf)
 HIGHEST = np.float32(1e30)  # a cutoff that still excludes impossible arcs
 BEAM_STEP = np.float32(0.5)  # how fast a beam that max-active narrowed may widen again
-STATE_BITS = np.uint64(0xFFFFFFFF)
 HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 LOOK_AHEAD = 12
 
@@ -126,13 +125,12 @@ def expand_emitting(
     least_acoustic = -product(scale, top_score)
     cutoff, best = min(work.costs[SEED] + beam, HIGHEST), INFINITY
     for index in range(lane, token_count, lanes):
-        prefetch(rows, tokens[uint32(min(index + LOOK_AHEAD, token_count - 1))].key & STATE_BITS)
+        prefetch(rows, tokens[uint32(min(index + LOOK_AHEAD, token_count - 1))].key)
         token = tokens[uint32(index)]
-        key, start, name = token.key, token.cost, token.name
-        state = uint32(key & STATE_BITS)
+        state, start, name = token.key, token.cost, token.name
         head = rows[state]
         cost = (start + head.cost) - product(scale, scores[head.column])
-        count = add_link(work, base, count, cost <= cutoff, name, state | SELF_LOOP, key, cost)
+        count = add_link(work, base, count, cost <= cutoff, name, state | SELF_LOOP, state, cost)
         best = min(best, cost)
         for arc in range(state + 1, state + 1 + (head.target & COUNT_MASK)):
             row = rows[uint32(arc)]
@@ -140,8 +138,7 @@ def expand_emitting(
             if cost + least_acoustic > cutoff:
                 break  # the arcs are sorted by cost
             cost -= product(scale, scores[row.column])
-            target = (key & ~STATE_BITS) | row.target
-            count = add_link(work, base, count, cost <= cutoff, name, arc, target, cost)
+            count = add_link(work, base, count, cost <= cutoff, name, arc, row.target, cost)
             best = min(best, cost)
     atomic_min(work.costs, BEST, best)
 
@@ -160,7 +157,7 @@ def merge_links(
     barrier()
     for index in range(first + lane, end, lanes):
         key = keys[uint32(index - base)]
-        slot = uint32((key * HASH_FACTOR) >> uint64(32)) & mask
+        slot = uint32((uint64(key) * HASH_FACTOR) >> uint64(32)) & mask
         leader = uint32(claim(work.table, slot, uint32(base), uint32(index)) - base)
         while keys[leader] != key:
             slot = uint32(slot + 1) & mask
@@ -188,7 +185,7 @@ def collect_tokens(
         token.key, token.cost, token.name = key, cost - best, work.chain_heads[uint32(index)]
         count += cost <= cutoff
         if cost <= best:
-            work.counters[BEST_STATE] = key & STATE_BITS
+            work.counters[BEST_STATE] = key
     barrier()
     return work.counters[TOKENS]
 
@@ -223,13 +220,13 @@ def expand_epsilons(
     barrier()
     for index in range(lane, work.counters[TOKENS], lanes):
         token = work.tokens[uint32(index)]
-        state = uint32(token.key & STATE_BITS)
+        state = token.key
         head = rows[state]
         if head.target >> DEPTH_SHIFT == depth:
             first = state + 1 + (head.target & COUNT_MASK)
             for arc in range(first, first + head.extra):
                 cost = token.cost + rows[arc].cost
-                target = (token.key & ~STATE_BITS) | rows[arc].target
+                target = rows[arc].target
                 count = add_link(work, base, count, cost <= cutoff, token.name, arc, target, cost)
 
 
@@ -274,8 +271,8 @@ def settle_frame(
 
 
 @primitive
-def final_cost(layout: Layout, key: Any) -> Any:
-    low, high, state = 0, len(layout.states) - 1, uint32(key & STATE_BITS)
+def final_cost(layout: Layout, state: Any) -> Any:
+    low, high = 0, len(layout.states) - 1
     while low < high:
         middle = (low + high) >> 1
         low, high = (middle + 1, high) if layout.states[middle] < state else (low, middle)
@@ -322,7 +319,7 @@ def end_paths(
             excess = token.cost + final_cost(layout, token.key) - work.costs[BEST_TOTAL]
         if excess < lattice_beam:
             reach(work, token.name, lattice_beam - excess, frame)
-            keep(work, token.name, NO_LINK, token.key & STATE_BITS, frame, float32(0))
+            keep(work, token.name, NO_LINK, token.key, frame, float32(0))
     barrier()
 
 
@@ -391,7 +388,7 @@ def start_search(lane: int, lanes: int, work: Workspace) -> None:
             work.counters[index] = 0
         work.counters[LINKS] = FIRST_LINK
         work.costs[BEST], work.costs[BEST_TOTAL] = 0, INFINITY
-        add_link(work, FIRST_LINK, FIRST_LINK, True, NO_LINK, SELF_LOOP, uint64(0), float32(0))
+        add_link(work, FIRST_LINK, FIRST_LINK, True, NO_LINK, SELF_LOOP, uint32(0), float32(0))
     barrier()
 
 

@@ -8,7 +8,7 @@ from asr.errors import InputError
 
 # A link is one way into a token. A token's links form a chain, whose first link names the token.
 LINK = np.dtype([("source", "u4"), ("arc", "u4"), ("cost", "f4"), ("next", "u4")], align=True)
-TOKEN = np.dtype([("key", "u8"), ("cost", "f4"), ("name", "u4")], align=True)
+TOKEN = np.dtype([("key", "u4"), ("cost", "f4"), ("name", "u4")], align=True)
 KEPT = np.dtype(
     [("source", "u4"), ("target", "u4"), ("arc", "u4"), ("frame", "u4"), ("log_prob", "f4")],
     align=True,
@@ -34,7 +34,7 @@ class Workspace(NamedTuple):
     links: np.ndarray  # LINK[links]: the whole utterance's
     slack: np.ndarray  # uint32[links] by token: how far within the lattice beam it lies, or 0
     cutoffs: np.ndarray  # float32[frames + 1]
-    keys: np.ndarray  # uint64[frame]: where each link of this frame leads
+    keys: np.ndarray  # uint32[frame]: where each link of this frame leads
     chain_costs: np.ndarray  # float32[frame]: for a leading link its chain's best, or infinity
     chain_heads: np.ndarray  # uint32[frame]: for a leading link its chain's first
     table: np.ndarray  # uint32[TABLE_LOAD * frame]: by key, the link that leads its state
@@ -76,7 +76,7 @@ class Room(NamedTuple):
             (links, LINK),
             (links, "u4"),
             (frames + 1, "f4"),
-            (frame, "u8"),
+            (frame, "u4"),
             (frame, "f4"),
             (frame, "u4"),
             (TABLE_LOAD * frame, "u4"),

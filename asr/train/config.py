@@ -72,8 +72,8 @@ class Hybrid(Section):
     layers: list[PositiveInt] | None = Field(default=None, min_length=1)  # of the encoder
     states: int = Field(default=1000, gt=0, le=10000)
     width: int = Field(default=256, ge=8, le=4096)
-    depth: int = Field(default=8, gt=0, le=100)
-    epochs: int = Field(default=30, gt=0, le=10000)
+    depth: int = Field(default=9, gt=0, le=100)
+    epochs: int = Field(default=36, gt=0, le=10000)
     batch: int = Field(default=32, gt=0, le=65536)  # chunks, over all processes
     learning_rate: PositiveFloat = 0.008
 

@@ -3,7 +3,7 @@ import shutil
 import subprocess
 import sys
 import time
-from itertools import groupby, product
+from itertools import groupby, pairwise, product
 
 import numpy as np
 import pytest
@@ -36,7 +36,7 @@ def enumerated(outputs, pairs, chunk, tolerance):
         return np.log(unigram[columns[0]] * np.prod(moves)) + outputs[range(frames), columns].sum()
 
     everything = [
-        weight(own, [steps[a, b] + (a == b) for a, b in zip(own, own[1:], strict=False)])
+        weight(own, [steps[a, b] + (a == b) for a, b in pairwise(own)])
         for own in product(range(size), repeat=frames)
     ]
     transcript, middles, starts = [], np.arange(frames) + 0.5, np.append(0, chunk.ends[:-1])
@@ -64,7 +64,7 @@ def test_mmi_and_its_gradient_are_those_of_all_sequences():
 
 def test_a_chunks_labels_stay_with_its_sound_at_any_tempo(tmp_path, monkeypatch):
     monkeypatch.setattr(chunks, "mask", lambda *arguments: None)
-    monkeypatch.setattr(chunks, "COLOUR", 0)
+    monkeypatch.setattr(chunks, "on_another_channel", lambda energies, random: energies)
     columns = np.repeat(np.arange(20), 12)  # shorter than a chunk, so it goes round
     labels = np.zeros(240, [("row", np.int32), ("columns", np.uint16, (1,))])
     labels["row"], labels["columns"][:, 0] = np.arange(240) + 5, columns

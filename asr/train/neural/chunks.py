@@ -3,6 +3,7 @@
 So it does not matter to a step's batch how many processes share it, nor where a run resumed.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,15 +14,20 @@ import numpy as np
 import torch
 from torchaudio.compliance.kaldi import inverse_mel_scale_scalar, mel_scale_scalar
 
+from asr.acoustic.fronts import SPREAD
 from asr.acoustic.network import Shape
 from asr.train.shards import opened
 
 SECONDS = 3.84
-TEMPO, PITCH = 0.15, 0.12  # each changes by up to so much
-COLOUR = 0.15  # of the random tilt and bends of the spectrum, in standard deviations
-BANDS, BAND_SHARE = 2, 0.2  # masks over the input's values, and the widest
-GAPS, GAP_SECONDS = 4, 0.2  # masks over time, and the longest
-DROPOUT, BLOCK_DROPOUT = 0.1, 0.1
+# The distortions are strong, because a network soon knows a few hours of speech by heart.
+TEMPO, PITCH = 0.15, 0.14  # each changes by up to so much over a chunk
+SWAY, SWAYS = 0.2, 13  # and the tempo by up to so much more, at so many places within it
+FORMANTS = 0.025  # the spread of each smooth bend of the frequency axis
+COLOUR, CONTRAST, GRAIN = 0.15, 0.2, 0.25  # in standard deviations of the energies
+BABBLE = (3.0, 12.0)  # nats by which the chunk's own sound, backwards, lies below it
+BANDS, BAND_SHARE = 2, 0.25  # masks over the input's values, and the widest
+GAPS, GAP_SECONDS = 5, 0.16  # masks over time, and the longest
+DROPOUT, BLOCK_DROPOUT = 0.2, 0.15
 
 
 class Chunk(NamedTuple):
@@ -68,21 +74,30 @@ class Chunks:
         random, shape, sizes = np.random.default_rng(number), self.shape, self.counts["sizes"]
         name = f"{random.choice(self.counts['names'], p=sizes / sizes.sum())}.npy"
         labels = np.load(self.labels / name, mmap_mode="r")
-        tempo = 1 + random.uniform(-TEMPO, TEMPO) * (is_spectral := shape.stride > 1)
-        places = random.integers(len(labels)) + np.arange(int(np.ceil(self.length * tempo)))
-        taken = labels[places % len(labels)]
+        is_spectral = shape.stride > 1
+        # The place in the speech of each edge between two of the chunk's input frames.
+        edges = np.append(0, np.cumsum(self.tempi(random) if is_spectral else np.ones(self.length)))
+        taken = labels[
+            (random.integers(len(labels)) + np.arange(math.ceil(edges[-1]))) % len(labels)
+        ]
         inputs = np.load(self.inputs / name, mmap_mode="r")[taken["row"]].astype(np.float32)
         if is_spectral:
-            inputs = read_at(inputs, (np.arange(self.length) + 0.5) * tempo - 0.5)
-            inputs = self.as_another_voice(inputs, random)
+            inputs = read_at(inputs, (edges[:-1] + edges[1:] - 1) / 2)
+            inputs = on_another_channel(self.as_another_voice(inputs, random), random)
         mask(inputs.T, BANDS, BAND_SHARE * shape.size, random)
         mask(inputs, GAPS, GAP_SECONDS / SECONDS * self.length, random)
         masks = kept((shape.depth, shape.width), DROPOUT, random)
         masks *= kept((shape.depth, 1), BLOCK_DROPOUT, random)
         columns = taken["columns"].ravel().astype(np.int64)
         lasts = np.flatnonzero(np.diff(columns, append=-1))
-        scale = len(taken) / len(columns) / tempo * shape.repeat / shape.stride
-        return Chunk(inputs, masks, columns[lasts], (lasts + 1) * scale)
+        ends = np.interp((lasts + 1) * len(taken) / len(columns), edges, np.arange(len(edges)))
+        return Chunk(inputs, masks, columns[lasts], ends * shape.repeat / shape.stride)
+
+    def tempi(self, random: np.random.Generator) -> np.ndarray:
+        sways = np.interp(
+            np.linspace(0, SWAYS - 1, self.length), range(SWAYS), about(SWAY, random, SWAYS)
+        )
+        return about(TEMPO, random) * sways
 
     @cached_property
     def centres(self) -> np.ndarray:
@@ -94,11 +109,28 @@ class Chunks:
 
     def as_another_voice(self, energies: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """With the change of tempo, this is speed perturbation; but the two are drawn apart."""
-        bins = np.arange(self.shape.size)
-        sources = np.interp(self.centres * random.uniform(1 - PITCH, 1 + PITCH), self.centres, bins)
-        bends = np.cos(np.pi * np.arange(4)[:, None] * bins / len(bins))
-        colour = (random.normal(0, COLOUR, len(bends))[:, None] * bends).sum(0)
-        return read_at(energies.T, sources).T + colour.astype(np.float32)
+        warp = about(PITCH, random) * (1 + curve(self.shape.size, FORMANTS, random))
+        sources = np.interp(self.centres * warp, self.centres, np.arange(self.shape.size))
+        return read_at(energies.T, sources).T
+
+
+def on_another_channel(energies: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    babble = energies[::-1] * SPREAD - random.uniform(*BABBLE)
+    mixed = np.log(np.exp(energies * SPREAD) + np.exp(babble)) / SPREAD
+    grain = random.uniform(0, GRAIN) * random.standard_normal(mixed.shape, np.float32)
+    colour = curve(mixed.shape[1], COLOUR, random)
+    return (mixed * about(CONTRAST, random) + grain + colour).astype(np.float32)
+
+
+def about(most: float, random: np.random.Generator, count: int = 1) -> np.ndarray:
+    """Factors within `most` of 1."""
+    return random.uniform(1 - most, 1 + most, count)
+
+
+def curve(size: int, spread: float, random: np.random.Generator) -> np.ndarray:
+    """A random level, tilt and two bends."""
+    waves = np.cos(np.pi * np.arange(4)[:, None] * np.arange(size) / size)
+    return (random.normal(0, spread, len(waves))[:, None] * waves).sum(0)
 
 
 def read_at(rows: np.ndarray, places: np.ndarray) -> np.ndarray:
