@@ -31,7 +31,9 @@ from asr.threads import Workers, check_device
 BEAMS = (200.0, 1000.0)  # the second is for the recordings that the first loses
 # Misfits are costs a second on the language model's scale, above each frame's best score.
 PAUSE_MISFIT = 80.0  # at most, so that a pause can stand for speech that the transcript lacks
+WORD_MISFIT = 160.0  # at most, so that words that were not said can be passed
 DOUBTFUL_MISFIT, DOUBTFUL_SECONDS = 40.0, 1.0
+RUSHED = 0.8  # of the most phones that a second can hold
 MOST_DOUBTFUL = 0.5  # of the speech
 
 
@@ -97,12 +99,11 @@ class Aligner:
             columns = np.split(chains.columns.ravel()[path.states], np.cumsum(path.counts)[:-1])
             state = model.adapt([*zip(features, map(Visits.along, columns), strict=True)], state)
             path = self.search(graph, chains, features, state, workers)
-        width = min(len(path.misfits), round(DOUBTFUL_SECONDS / model.frame_shift))
-        is_bad = np.convolve(path.misfits, np.ones(width) / width, "same") > DOUBTFUL_MISFIT
+        nodes = path.states // chains.columns.shape[1]
+        is_bad = self.doubts(path.misfits, np.where(graph.words[nodes] == PAUSE, PAUSE, nodes))
         if is_bad.mean() > MOST_DOUBTFUL:
             raise InputError(MISFIT)
         frames = np.concatenate([*map(add, starts, map(np.arange, path.counts))])
-        nodes = path.states // chains.columns.shape[1]
         return self.timed(words, graph, nodes, frames, is_bad, sum(lengths) / rate)
 
     def graph_of(self, words: Sequence[str]) -> tuple[TranscriptGraph, Chains]:
@@ -130,8 +131,9 @@ class Aligner:
             counts.clear()
             for own in workers.map(lambda own: model.score([(own, state)])[0].on_host(), features):
                 counts.append(len(own))
-                floor = own.max(1, keepdims=True) - PAUSE_MISFIT * scale
-                own[:, pauses] = np.maximum(own[:, pauses], floor)
+                tops = own.max(1, keepdims=True)
+                own = np.maximum(own, tops - WORD_MISFIT * scale)
+                own[:, pauses] = np.maximum(own[:, pauses], tops - PAUSE_MISFIT * scale)
                 yield np.ascontiguousarray(own)
 
         for beam in BEAMS:
@@ -139,6 +141,16 @@ class Aligner:
             if len(states):
                 return Path(states, misfits / scale, counts)
         raise InputError(MISFIT)
+
+    def doubts(self, misfits: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+        """bool[frames]: where the sound misfits, or phones rush by as unsaid words do."""
+        width = min(len(misfits), round(DOUBTFUL_SECONDS / self.model.frame_shift))
+        smooth = partial(np.convolve, v=np.ones(width) / width, mode="same")
+        is_bad, topology = smooth(misfits) > DOUBTFUL_MISFIT, self.model.topology
+        if not isinstance(topology, TokenTopology):
+            entered = (np.diff(nodes, prepend=PAUSE) != 0) & (nodes != PAUSE)
+            is_bad |= smooth(entered) * topology.states > RUSHED
+        return smooth(smooth(is_bad) == 0) == 0  # with its short gaps closed
 
     def timed(
         self,
@@ -174,5 +186,6 @@ class Aligner:
         for at, start, end in runs(np.where(is_bad, 0, PAUSE)):
             end_at = at + np.append(is_bad[at:], False).argmin()
             inside = (words[own] for own, _ in groupby(owners[at:end_at]) if own != PAUSE)
-            doubtful.append(Interval(" ".join(inside), start, end))
+            if end - start >= DOUBTFUL_SECONDS / 2:
+                doubtful.append(Interval(" ".join(inside), start, end))
         return Alignment(spoken, phones, round(duration, 3), doubtful)

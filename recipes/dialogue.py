@@ -9,10 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from asr import Recognizer, lm
+from asr import InputError, Recognizer, lm
 from asr.acoustic.hybrid import HybridModel
-from asr.corpora import load_corpus
-from asr.files import read_json
+from asr.corpora import corpus_digest, load_corpus
+from asr.files import digest, file_digest, read_json
 from asr.search import make_engine
 from asr.train.config import load_config
 from asr.train.recipe import run_recipe
@@ -34,7 +34,11 @@ def main() -> None:
     corpora = {part: f"wuw:{given.wuw}:{part}" for part in ("train", "dev", "test")}
     train, dev, test = ([u for u in load_corpus(c) if u.text is not None] for c in corpora.values())
 
-    arpas = {name: given.out / f"{name}.arpa.gz" for name in ("lm", "rescore_lm")}
+    outs = {(given.out / own.name).resolve() for own in given.models}
+    if len(outs) < len(given.models) or outs & {own.resolve() for own in given.models}:
+        raise InputError("the models need different names, and must lie outside --out")
+    key = digest(file_digest(given.text), corpus_digest(corpora["train"]))
+    arpas = {name: given.out / f"{name}-{key}.arpa.gz" for name in ("lm", "rescore_lm")}
     if not arpas["rescore_lm"].exists():
         text, target = list(lm.read_sentences(given.text)), [(u.text or "").split() for u in train]
         for path, order, cutoffs in zip(arpas.values(), (2, 3), ([2], [1, 2]), strict=True):

@@ -15,6 +15,7 @@ from asr.corpora import Utterance, load_corpus
 from asr.files import read_lines
 from asr.important.boosting import beam_of, weigh, with_arcs
 from asr.important.matching import find_matches
+from asr.models import DEFAULT_MODEL
 from asr.scoring.important import count_important
 from asr.text.important import as_entries
 from asr.text.normalise import normalise
@@ -92,9 +93,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", nargs="+", help="parts of LibriSpeech")
     parser.add_argument("--biasing", type=Path, required=True, help="the benchmark's folder")
+    parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--out", type=Path, default=Path("exp/rare-words"))
     given = parser.parse_args()
-    recognizer, rows = load_recognizer(), []
+    recognizer, rows = load_recognizer(given.model), []
     curves: dict[str, list[tuple[float, float]]] = {}
     for corpus in given.corpora:
         name, utterances = Path(corpus).name, load_corpus(corpus)

@@ -38,6 +38,13 @@ def test_a_stretch_that_the_transcript_lacks_is_pointed_out(aligner):
     assert doubtful and all(times[22][0] < own.start < own.end < times[31][1] for own in doubtful)
 
 
+def test_words_that_were_not_said_do_not_move_the_others(aligner):
+    samples, times = synthetic.speak(WORDS * 8, np.random.RandomState(0))
+    result = aligner.align(samples, " ".join([*WORDS * 4, *["uki"] * 10, *WORDS * 4]), 16000)
+    assert result.words[-12].start == pytest.approx(times[-12][0], abs=0.1)
+    assert any("uki" in own.text for own in result.doubtful)
+
+
 def test_the_command_writes_what_praat_reads_and_goes_on_after_a_bad_row(trained, asr, tmp_path):
     praat = pytest.importorskip("parselmouth")
     samples, times = synthetic.speak(WORDS, np.random.RandomState(0))

@@ -11,11 +11,11 @@ from asr.graph import network
 from asr.graph.composition import compose, compose_words, labelled_network, optimise
 from asr.graph.network import NONE, Network
 from asr.graph.openfst import Fst, from_kaldifst, make_arcs
+from asr.graph.transcript import PAUSE_PROBABILITY
 from asr.graph.words import Sounds, Symbols, lexicon_fst
 from asr.lm.automaton import BackoffAutomaton
 
 logger = logging.getLogger(__name__)
-PAUSE_PROBABILITY = 0.3
 
 
 def hmm_fst(

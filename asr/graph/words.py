@@ -101,7 +101,8 @@ def lexicon_fst(
         return state
 
     start, given = gap(None), [v.pause for own in sounds.words.values() for v in own if v.pause]
-    usual = mode(given) if given else None
+    # Where a lexicon has learnt them, the commonest is that of the words that were never heard.
+    usual = mode(given) if given and 10 * len(given) >= len(sounds.words) else None
     for word, variants in sounds.words.items():
         for variant in variants:
             symbol = symbols.word(word, len(variant.phones) == 1)

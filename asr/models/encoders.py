@@ -1,16 +1,30 @@
 """A pretrained encoder as the frozen front of a hybrid model."""
 
+import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
 from asr.acoustic.checkpoint import Checkpoint, has_weights
 from asr.acoustic.fronts import FrozenEncoder
 from asr.errors import InputError
+from asr.files import reading
 from asr.models.hub import locate
 from asr.models.pretrained import PretrainedModel
 from asr.threads import once
 
+SAMPLES = 512
 DEPTHS = (1 / 2, 5 / 6)  # the last layers know only the tokens that they were trained on
+
+
+def fingerprint_of(folder: Path) -> str:
+    """From all over the weights, since fine-tuning may have changed only some layers."""
+    state = hashlib.sha256()
+    for path in sorted(folder.glob("*.safetensors")):
+        with reading(path), path.open("rb") as file:
+            for place in range(SAMPLES):
+                file.seek(path.stat().st_size * place // SAMPLES)
+                state.update(file.read(2048))
+    return state.hexdigest()
 
 
 def frozen_encoder(
@@ -30,7 +44,7 @@ def frozen_encoder(
     encoder = once(lambda: model.encoder(device, precision, threads))
     return FrozenEncoder(
         str(folder.resolve()) if folder == Path(name) else name,
-        model.fingerprint,
+        fingerprint_of(folder),
         kept,
         checkpoint.rate,
         checkpoint.step,

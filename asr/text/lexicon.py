@@ -2,6 +2,7 @@
 
 import re
 import sys
+import threading
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 PLAIN_LETTERS = {"ß": "ss", "æ": "ae", "œ": "oe", "ð": "th", "þ": "th"}
 PLAIN_LETTERS |= {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "ħ": "h"}
 
+_LEARNING = threading.Lock()  # or each thread would learn a spelling model of its own
 _COMMENT = re.compile(r"^;;;.*|(?:^|\s)#(?:\d*\s.*|\d*$)")
 _VARIANT = re.compile(r"\(\d+\)$")
 _DECIMAL = re.compile(r"[-+]?(?:\d*[.,]\d+(?:e[-+]?\d+)?|\d+e[-+]\d+|\d+\.)", re.IGNORECASE)
@@ -114,7 +116,9 @@ class Lexicon:
             return listed
         if (stem := plain.removesuffix("'s")) != plain and (owned := self._possessive(stem)):
             return owned
-        phones = self._spelling.pronounce(plain) if plain else ()
+        with _LEARNING:
+            spelling = self._spelling if plain else None
+        phones = spelling.pronounce(plain) if spelling else ()
         return (Pronunciation(phones),) if phones else ()
 
     def _known_letter(self, letter: str) -> str:

@@ -119,7 +119,7 @@ class AcousticTraining:
 
     @cached_property
     def gmm(self) -> GmmModel:
-        return self.trainer.train(self.monophones, self.skipped)
+        return self.trainer.train(self.monophones)
 
     @cached_property
     def start(self) -> HybridModel | None:
@@ -157,20 +157,19 @@ class AcousticTraining:
     def train(self, path: Path) -> dict[str, Any]:
         """Save the model at `path`, and return its figures."""
         genders, data = self.config.genders and self.genders(), self.trainer.data
-        unfit, gmm = len(self.skipped), self.gmm
-        figures: dict[str, Any] = {
-            "utterances": data.utterances - (len(self.skipped) - unfit),
-            "hours": data.frames * gmm.frame_shift / 3600,
-            "skipped": self.skipped.causes,
-        }
         if self.config.network:
             hybrid, losses = self.hybrid(self.config.network)
             hybrid.save(path)
             count = sum(own.numel() for own in hybrid.network.parameters())
-            return figures | {"states": hybrid.topology.size, "parameters": count, "losses": losses}
-        (self.trainer.part_genders(gmm, genders) if genders else gmm).save(path)
-        count = int((gmm.mixtures.weights > 0).sum())
-        return figures | {"states": gmm.topology.size, "gaussians": count}
+            figures = {"states": hybrid.topology.size, "parameters": count, "losses": losses}
+        else:
+            (self.trainer.part_genders(self.gmm, genders) if genders else self.gmm).save(path)
+            count = int((self.gmm.mixtures.weights > 0).sum())
+            figures = {"states": self.gmm.topology.size, "gaussians": count}
+        for item, cause in (unaligned := self.trainer.unaligned()).items():
+            self.skipped.add(item, cause)
+        hours, used = data.frames * self.gmm.frame_shift / 3600, data.utterances - len(unaligned)
+        return {"utterances": used, "hours": hours, **figures, "skipped": self.skipped.causes}
 
     @torch_on_one_core()
     def hybrid(self, config: Hybrid) -> tuple[HybridModel, list[float]]:

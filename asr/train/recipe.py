@@ -17,7 +17,7 @@ from asr.batch.decoding import decode_corpus
 from asr.confidence.calibration import Calibration
 from asr.corpora import Utterance, corpus_digest, prepare_corpus, read_utterances
 from asr.errors import InputError, Skipped
-from asr.files import PathLike, file_digest, read_json, remove, write_json, write_text
+from asr.files import PathLike, digest, file_digest, read_json, remove, write_json, write_text
 from asr.graph.building import build_graph
 from asr.lattice import Weights
 from asr.lm.reweighting import read_weights, with_weights
@@ -35,6 +35,7 @@ from asr.train.acoustic import AcousticTraining
 from asr.train.calibration import TooLittle, calibrate_settings
 from asr.train.config import TrainingConfig
 from asr.train.neural.ranks import Ranks, joined
+from asr.train.shards import VERSION
 from asr.train.stages import Stages
 from asr.train.tuning import choose_detector, spread, tune_weights
 
@@ -57,6 +58,8 @@ def run_recipe(
     """
     check_device(device)
     with joined(device, threads) as ranks:
+        if config.network and config.network.batch < ranks.count:
+            raise InputError(f"network.batch: {ranks.count} processes need as many chunks at least")
         if not ranks.rank:
             return Recipe(config, Path(out), threads, ranks, allow_commands).run()
         if course := ranks.tell():
@@ -161,7 +164,7 @@ class Recipe:
 
     def utterances(self, source: str) -> Callable[[], Iterator[Utterance]]:
         """Prepare the corpus once, and return a function that reads it from the start."""
-        key, skipped = corpus_digest(source), self.skipped[source]
+        key, skipped = digest(VERSION, corpus_digest(source)), self.skipped[source]
         manifest = self.work / "corpora" / f"{key}.jsonl.gz"
         causes = manifest.with_name(f"{key}.skipped.json")
         if not (causes.exists() and manifest.exists()):

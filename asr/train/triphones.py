@@ -17,7 +17,7 @@ from asr.acoustic.gmm import GmmModel
 from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.topology import STATES, Topology, contexts_of
 from asr.audio.features import spliced
-from asr.errors import InputError, Skipped
+from asr.errors import InputError
 from asr.files import remove
 from asr.progress import track
 from asr.threads import in_threads, torch_on_one_core
@@ -117,7 +117,7 @@ class Trainer:
         return replace(self.steps[-1], title=title, shards=self.data.paths)
 
     @torch_on_one_core()
-    def train(self, topology: Topology, skipped: Skipped) -> GmmModel:
+    def train(self, topology: Topology) -> GmmModel:
         """Run the steps after the last checkpoint. `topology` is the monophone one."""
         steps = self.steps
         done = max((int(path.name[6:]) for path in self.folder.glob("model-*")), default=-1)
@@ -133,10 +133,12 @@ class Trainer:
             for path in self.folder.iterdir():
                 if path.name not in current:
                     remove(path)
-        for path in sorted((self.folder / f"alignments-{steps[-1].aligned_at}").glob("[0-9]*")):
-            for item, cause in Alignment.load(path).skipped.items():
-                skipped.add(item, cause)
         return model.to("cpu")
+
+    def unaligned(self) -> dict[str, str]:
+        """The utterances that the last alignments leave out, with their causes."""
+        paths = sorted((self.folder / f"alignments-{self.steps[-1].aligned_at}").glob("[0-9]*"))
+        return {item: why for path in paths for item, why in Alignment.load(path).skipped.items()}
 
     def take(self, step: Step, aligner: GmmModel) -> GmmModel:
         model = aligner = replace(aligner, transforms=step.adapts)

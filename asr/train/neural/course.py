@@ -48,8 +48,6 @@ class Course:
 
     def run(self, ranks: Ranks) -> tuple[Network, list[float]]:
         """Take the steps after the checkpoint. Returns the network, and each epoch's MMI."""
-        if self.config.batch < ranks.count:
-            raise InputError(f"network.batch: {ranks.count} processes need as many chunks at least")
         with torch.random.fork_rng([]):
             torch.default_generator.manual_seed(0)
             network = (self.start or Network(self.chunks.shape)).to(ranks.device)
