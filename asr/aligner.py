@@ -86,10 +86,9 @@ class Aligner:
         rate, lengths = model.rate, list[int]()
         blocks = (lengths.append(len(own)) or own for own in load(rate))  # type: ignore[func-returns-value]
         step, detector = round(rate * model.frame_shift), make_detector(self.detector, rate)
-        speech = (
-            own for own in find_speech(blocks, rate, step, detector) if own.samples is not None
-        )
-        heard = list(workers.map(lambda own: (own.start, *model.analyse([own.samples])[0]), speech))
+        stretches = find_speech(blocks, rate, step, detector)
+        speech = ((start, samples) for start, _, samples in stretches if samples is not None)
+        heard = list(workers.map(lambda own: (own[0], *model.analyse([own[1]])[0]), speech))
         if not heard:
             raise InputError("will not align: no speech was found")
         starts, features, states = zip(*heard, strict=True)

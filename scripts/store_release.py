@@ -72,12 +72,12 @@ def store(model: Any, folder: Path) -> None:
     for order, name in ((2, "lm"), (3, "rescoring")):
         ngrams = lm.estimate(map(str.split, TEXT), order, 3, classes=classes)
         lm.write_arpa(ngrams, folder / f"{name}.arpa.gz")
-    write_json(folder / "weights.json", {"lm_weight": 0.2, "word_cost": 0.0})
+    write_json(folder / "weights.json", {"lm_weight": 2.0, "word_cost": 0.0})
     graph = GraphSources().build(open_model(folder))
     graph.save(folder / "graph")
     key = Settings(folder).calibration_key(open_model(folder), graph)
     Calibration(fitted_for=key).save(folder / "calibration.json")
-    result = Recognizer.load(folder).transcribe(sound(), 16000)
+    result = Recognizer.load(folder, lattice_beam=2).transcribe(sound(), 16000)
     save_lattice(result.lattice, folder / "sound.lattice")
     best = [word.text for word in result.lattice.best_words()]
     write_json(folder / "sound.json", {"words": best, "cost": result.lattice.total_cost()})

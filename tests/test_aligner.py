@@ -24,6 +24,7 @@ def test_words_and_phones_get_their_true_times_in_a_long_recording(aligner):
     assert {word.start for word in result.words} <= {phone.start for phone in result.phones}
 
 
+@pytest.mark.parametrize("aligner", ["trained", "adapted"], indirect=True)
 def test_another_recordings_transcript_is_refused(aligner):
     samples, _ = synthetic.speak(["isa"] * 9, np.random.RandomState(0))
     with pytest.raises(InputError, match="does not fit the transcript"):

@@ -186,9 +186,8 @@ class AcousticTraining:
         )
         chunks = Chunks(inputs.absolute(), labels.absolute(), shape, front.rate, front.frame_shift)
         checkpoint = self.workplace("network", digest(self.key, labels.name)) / "state.safetensors"
-        course = self.ranks.tell(
-            Course(chunks, config, checkpoint.absolute(), start and start.network)
-        )
+        first = start.network if start else None
+        course = self.ranks.tell(Course(chunks, config, checkpoint.absolute(), first))
         network, losses = course.run(self.ranks)
         return HybridModel(front, network, topology), losses
 
