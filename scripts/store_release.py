@@ -32,6 +32,7 @@ from asr.models import open_model
 from asr.models.graphs import GraphSources
 from asr.settings import Settings
 
+OPTIONS: dict[str, Any] = {"lattice_beam": 2}  # keeps the lattices small
 TEXT = ["a ab", "ab ba a", "ba ab bab", "a a aba"]
 
 
@@ -75,12 +76,13 @@ def store(model: Any, folder: Path) -> None:
     write_json(folder / "weights.json", {"lm_weight": 2.0, "word_cost": 0.0})
     graph = GraphSources().build(open_model(folder))
     graph.save(folder / "graph")
-    key = Settings(folder).calibration_key(open_model(folder), graph)
+    key = Settings(folder, **OPTIONS).calibration_key(open_model(folder), graph)
     Calibration(fitted_for=key).save(folder / "calibration.json")
-    result = Recognizer.load(folder, lattice_beam=2).transcribe(sound(), 16000)
+    result = Recognizer.load(folder, **OPTIONS).transcribe(sound(), 16000)
     save_lattice(result.lattice, folder / "sound.lattice")
     best = [word.text for word in result.lattice.best_words()]
-    write_json(folder / "sound.json", {"words": best, "cost": result.lattice.total_cost()})
+    found = {"words": best, "cost": result.lattice.total_cost(), "options": OPTIONS}
+    write_json(folder / "sound.json", found)
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ def test_a_released_model_graph_and_lattice_open_whole(archive, name, tmp_path):
     assert [word.text for word in lattice.best_words()] == expected["words"] != []
     assert lattice.total_cost() == pytest.approx(expected["cost"])
     sound = runpy.run_path(str(HERE.parent / "scripts/store_release.py"))["sound"]()
-    result = Recognizer.load(folder).transcribe(sound, 16000)
+    result = Recognizer.load(folder, **expected.get("options", {})).transcribe(sound, 16000)
     # A network runs in bfloat16 on some processors.
     assert result.lattice.total_cost() == pytest.approx(
         expected["cost"], abs=0.3 if name == "hybrid" else 0.02
