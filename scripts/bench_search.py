@@ -107,7 +107,7 @@ def count_errors(references: list[list[str]], hypotheses: list[list[str]]) -> in
 
 
 def time_whole_path(recognizer: Recognizer, options: SearchOptions, audio: list[Path]) -> float:
-    """From the audio file to the word lattice and its best path."""
+    """From the audio file to the transcript, with its second pass."""
     whole = replace(recognizer, engine=make_engine("native", recognizer.engine.graph, options))
     whole.transcribe(audio[0])
     started = time.perf_counter()
@@ -188,7 +188,7 @@ def print_table(result: dict[str, Any]) -> None:
             print(
                 f"{name:16}{row['rtfx']:8.1f}{ratio:10.1f}x{rates}{row['same_words_as_native']:12}"
             )
-        print(f"{'audio to lattice':16}{run['whole_path_rtfx']:8.1f}")
+        print(f"{'audio to words':16}{run['whole_path_rtfx']:8.1f}")
 
 
 def main() -> None:
