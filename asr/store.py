@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from asr.errors import InputError
-from asr.files import PathLike, cache_folder, read_json, replacing, write_json
+from asr.files import PathLike, read_json
+from asr.saving import cache_folder, replacing, write_json
 
 MANIFEST = "manifest.json"
 

@@ -13,9 +13,10 @@ import yaml
 
 from asr import lm
 from asr.corpora import load_corpus
-from asr.files import read_json, write_text
+from asr.files import read_json
 from asr.models import DEFAULT_MODEL
 from asr.output.transcripts import Transcript
+from asr.saving import write_text
 from asr.scoring.report import percent
 from recipes.experiment import load_recognizer, plot, run, transcribe, write_table
 

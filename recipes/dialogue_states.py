@@ -9,8 +9,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from asr import lm
-from asr.files import write_text
 from asr.models import DEFAULT_MODEL
+from asr.saving import write_text
 from asr.scoring.report import percent
 from asr.text.important import Entries, as_entries
 from recipes.dialogues import synthetic, turns_of, user_turns

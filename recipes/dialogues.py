@@ -7,8 +7,9 @@ from typing import NamedTuple
 import soundfile
 
 from asr.corpora import Utterance, load_corpus
-from asr.files import digest, read_json, replacing, write_text
+from asr.files import digest, read_json
 from asr.progress import track
+from asr.saving import replacing, write_text
 from asr.text.normalise import normalise
 from recipes.voices import RATE, VOICES, speak
 

@@ -15,12 +15,13 @@ import numpy as np
 from asr import InputError, Recognizer
 from asr.acoustic.ctc import CtcModel
 from asr.corpora import Utterance
-from asr.files import PathLike, cache_folder, digest, replacing, write_text
+from asr.files import PathLike, digest
 from asr.lattice import Lattice
 from asr.models import DEFAULT_MODEL
 from asr.output.transcripts import Transcript
 from asr.progress import track
 from asr.recognizer import Piece, Request, result_of
+from asr.saving import cache_folder, replacing, write_text
 from asr.scoring import Report, score
 from asr.text.important import Important, as_entries
 from asr.text.normalise import normalise

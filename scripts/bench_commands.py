@@ -25,7 +25,7 @@ import soundfile
 from asr import lm
 from asr.cli.main import app
 from asr.corpora import Utterance, load_corpus
-from asr.files import remove, write_text
+from asr.saving import remove, write_text
 
 PREPARE = """from asr.corpora import prepare_corpus; from asr.errors import Skipped
 prepare_corpus('corpus.tsv', 'out', Skipped(), False)"""

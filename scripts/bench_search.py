@@ -27,7 +27,8 @@ from asr import InputError, Recognizer
 from asr.acoustic.model import Scores
 from asr.acoustic.topology import Topology
 from asr.audio.reading import read_audio
-from asr.files import read_json, read_lines, write_json
+from asr.files import read_json, read_lines
+from asr.saving import write_json
 from asr.scoring import UNIT_COSTS, score
 from asr.search import SearchOptions, make_engine
 from asr.text.normalise import normalise

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from asr.files import replacing
+from asr.saving import replacing
 
 
 def write_bundle(path: Path, model: Path, audio: Sequence[np.ndarray]) -> None:

@@ -26,10 +26,10 @@ from asr.acoustic.tree import Tree
 from asr.audio.features import FeatureConfig
 from asr.audio.speaker import Normaliser
 from asr.confidence.calibration import Calibration
-from asr.files import write_json
 from asr.lattice import save_lattice
 from asr.models import open_model
 from asr.models.graphs import GraphSources
+from asr.saving import write_json
 from asr.settings import Settings
 
 OPTIONS: dict[str, Any] = {"lattice_beam": 2}  # keeps the lattices small

@@ -22,12 +22,12 @@ from asr.cli.main import main
 from asr.cli.outputs import new_files
 from asr.compiling import njit
 from asr.errors import InputError
-from asr.files import replacing, write_text
 from asr.graph.checks import check_speller
 from asr.graph.decoding import DecodingGraph
 from asr.graph.layout import EPSILON
 from asr.models import open_model
 from asr.models.cache import cached
+from asr.saving import replacing, write_text
 from asr.settings import Settings
 from asr.store import load_folder, save_folder
 from asr.text.lexicon import Lexicon

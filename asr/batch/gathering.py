@@ -9,8 +9,9 @@ from typing import Any
 
 from asr.batch.job import Job
 from asr.batch.sharding import sorted_on_disk
-from asr.files import read_json, remove_temporaries, replacing, write_json
+from asr.files import read_json
 from asr.output.transcripts import kaldi_line
+from asr.saving import remove_temporaries, replacing, write_json
 
 # By file, the key of a record.
 TABLES = {"text": "text", "reference": "reference", "utt2spk": "speaker", "oovs": "marked"}

@@ -13,7 +13,8 @@ from filelock import FileLock
 from asr.batch.sharding import write_shards
 from asr.corpora import corpus_digest, prepare_corpus
 from asr.errors import InputError, Skipped
-from asr.files import PathLike, read_json, remove, write_json
+from asr.files import PathLike, read_json
+from asr.saving import remove, write_json
 from asr.settings import Settings
 from asr.store import MANIFEST
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from asr import lm
 from asr.batch.gathering import write_lines
-from asr.files import PathLike, replacing
+from asr.files import PathLike
 from asr.graph.decoding import DecodingGraph
 from asr.lattice.confusion import minimum_risk_words
 from asr.lattice.interchange import Named, distinct
@@ -21,6 +21,7 @@ from asr.lm.reweighting import read_weights, with_weights
 from asr.models.hub import locate
 from asr.output.transcripts import kaldi_line, text_of
 from asr.progress import track
+from asr.saving import replacing
 from asr.text.speller import Speller
 from asr.threads import check_device, in_threads
 

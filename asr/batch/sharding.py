@@ -14,7 +14,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from asr.batching import in_batches
 from asr.corpora import Utterance, read_utterances
-from asr.files import read_lines, write_text
+from asr.files import read_lines
+from asr.saving import write_text
 
 GROUP_SECONDS = 600.0  # of a speaker's audio is pooled; more tells nothing new of a voice
 T = TypeVar("T", Utterance, "Entry")

@@ -13,11 +13,11 @@ from asr.batch.job import Job
 from asr.batch.sharding import speaker_groups
 from asr.corpora import Utterance, read_utterances
 from asr.errors import InputError
-from asr.files import write_json
 from asr.lattice.storage import encode_lattice, lattice_archive
 from asr.output.transcripts import ctm_lines, json_line, text_of
 from asr.progress import track
 from asr.recognizer import Recognizer, Request
+from asr.saving import write_json
 from asr.text.important import entries_of
 
 

@@ -13,8 +13,9 @@ import typer
 from asr.cli import options
 from asr.cli.outputs import new_files
 from asr.errors import InputError, Skipped
-from asr.files import read_lines, write_text
+from asr.files import read_lines
 from asr.progress import track
+from asr.saving import write_text
 from asr.threads import Workers, start_workers
 
 if TYPE_CHECKING:

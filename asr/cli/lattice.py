@@ -113,10 +113,10 @@ def draw(
     frame_shift: FrameShift = 0.01,
 ) -> None:
     """Write one lattice, near its best path, as text for Graphviz's `dot`."""
-    from asr.files import write_text
     from asr.lattice.drawing import to_dot
     from asr.lattice.interchange import only
     from asr.lattice.kaldi import Scales
+    from asr.saving import write_text
 
     if out:
         check_output(out, inputs(source, words, graph))

@@ -15,8 +15,8 @@ import typer
 from asr.cli import options
 from asr.cli.outputs import new_files
 from asr.errors import InputError
-from asr.files import write_text
 from asr.progress import bar
+from asr.saving import write_text
 
 if TYPE_CHECKING:
     from asr.audio.containers import Raw

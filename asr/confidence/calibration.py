@@ -10,7 +10,8 @@ import numpy as np
 
 from asr.confidence.evidence import Features
 from asr.errors import InputError
-from asr.files import PathLike, read_json, write_json
+from asr.files import PathLike, read_json
+from asr.saving import write_json
 from asr.store import check_version
 
 KIND, VERSION = "calibration", 1

@@ -12,7 +12,8 @@ from asr.corpora.kaldi import read_keyed
 from asr.corpora.storage import AudioFile, first_line
 from asr.corpora.utterance import Listed, Utterance, parse_gender
 from asr.errors import InputError
-from asr.files import cache_folder, read_lines
+from asr.files import read_lines
+from asr.saving import cache_folder
 
 PARTS = {  # each part's resource number at openslr.org
     **dict.fromkeys(["train-clean-5", "dev-clean-2"], 31),

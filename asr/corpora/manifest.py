@@ -30,7 +30,8 @@ from asr.corpora.storage import (
 )
 from asr.corpora.utterance import Listed, Utterance, parse_gender
 from asr.errors import InputError
-from asr.files import PathLike, parse_json, read_json, read_lines, replacing
+from asr.files import PathLike, parse_json, read_json, read_lines
+from asr.saving import replacing
 
 MANIFEST_NAME = re.compile(r"\.jsonl?(\.gz)?$", re.IGNORECASE)
 

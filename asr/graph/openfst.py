@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from asr.files import writing
+from asr.saving import writing
 
 if TYPE_CHECKING:
     import kaldifst

@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from asr.errors import InputError
-from asr.files import PathLike, read_lines, reading, replacing
+from asr.files import PathLike, read_lines, reading
 from asr.lattice.kaldi import DEFAULTS, Scales, read_kaldi, write_kaldi
 from asr.lattice.lattice import Lattice, Spell
 from asr.lattice.slf import read_slf, write_slf
@@ -19,6 +19,7 @@ from asr.lattice.storage import (
     read_lattices,
     save_lattice,
 )
+from asr.saving import replacing
 
 Named = tuple[str, Lattice]
 KALDI_SUFFIXES = (".ark", ".txt")

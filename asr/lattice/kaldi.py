@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from asr.errors import InputError
-from asr.files import PathLike, read_lines, replacing, write_text
+from asr.files import PathLike, read_lines
 from asr.lattice.lattice import Lattice, Spell, Weights
 from asr.lattice.links import (
     END,
@@ -21,6 +21,7 @@ from asr.lattice.links import (
     parse_number,
     to_links,
 )
+from asr.saving import replacing, write_text
 
 logger = logging.getLogger(__name__)
 SPACE = "␣"  # a Kaldi word or utterance id cannot hold a real one

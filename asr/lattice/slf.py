@@ -9,7 +9,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from asr.errors import InputError
-from asr.files import PathLike, read_lines, write_text
+from asr.files import PathLike, read_lines
 from asr.lattice.lattice import Lattice, Spell, Weights
 from asr.lattice.links import (
     END,
@@ -22,6 +22,7 @@ from asr.lattice.links import (
     parse_number,
     to_links,
 )
+from asr.saving import write_text
 
 # A quote that is never closed is part of the word, as in 'em.
 FIELD = re.compile(

@@ -18,8 +18,9 @@ import safetensors
 import safetensors.numpy
 
 from asr.errors import InputError
-from asr.files import BLOCK, PathLike, check_packing, reading, replacing
+from asr.files import BLOCK, PathLike, check_packing, reading
 from asr.lattice.lattice import ARC, PAUSE, Lattice, Spelling, Weights
+from asr.saving import replacing
 from asr.store import check_version
 
 KIND, VERSION = "word lattice", 1

@@ -15,10 +15,11 @@ from typing import Any, get_args
 import numpy as np
 
 from asr.errors import InputError
-from asr.files import PathLike, read_lines, replacing
+from asr.files import PathLike, read_lines
 from asr.lm.assembly import Section, assemble, join
 from asr.lm.fields import Fields, WordIndex, split_lines
 from asr.lm.ngram import BOS, EOS, LOG_ZERO, MARKERS, Example, NgramModel, Units
+from asr.saving import replacing
 
 LN_10 = math.log(10)
 BLOCK_LINES = 1 << 13

@@ -4,15 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from asr.errors import InputError
-from asr.files import (
-    cache_folder,
-    digest,
-    read_json,
-    remove,
-    remove_temporaries,
-    replacing,
-    write_json,
-)
+from asr.files import digest, read_json
+from asr.saving import cache_folder, remove, remove_temporaries, replacing, write_json
 from asr.store import sizes_in
 
 

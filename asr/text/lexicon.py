@@ -13,7 +13,8 @@ from statistics import mode
 from typing import TYPE_CHECKING
 
 from asr.errors import InputError
-from asr.files import PathLike, read_lines, write_text
+from asr.files import PathLike, read_lines
+from asr.saving import write_text
 from asr.text.normalise import fold, normalise
 from asr.text.sheets import split_titles, total_figures
 

@@ -18,9 +18,10 @@ from asr.acoustic.topology import Topology
 from asr.audio.features import FeatureConfig
 from asr.corpora import Utterance, corpus_digest
 from asr.errors import InputError, Skipped
-from asr.files import digest, file_digest, remove
+from asr.files import digest, file_digest
 from asr.models import TrainedModel
 from asr.models.encoders import frozen_encoder
+from asr.saving import remove
 from asr.text.lexicon import Lexicon
 from asr.threads import torch_on_one_core
 from asr.train import shards

@@ -12,7 +12,7 @@ from asr.acoustic.adaptation import transformed
 from asr.acoustic.gmm import GmmModel
 from asr.acoustic.model import Visits
 from asr.acoustic.topology import STATES
-from asr.files import replacing
+from asr.saving import replacing
 from asr.search.forced import MISFIT, Chains, align_evenly, viterbi
 from asr.train.shards import Shard, opened
 

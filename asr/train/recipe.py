@@ -17,13 +17,14 @@ from asr.batch.decoding import decode_corpus
 from asr.confidence.calibration import Calibration
 from asr.corpora import Utterance, corpus_digest, prepare_corpus, read_utterances
 from asr.errors import InputError, Skipped
-from asr.files import PathLike, digest, file_digest, read_json, remove, write_json, write_text
+from asr.files import PathLike, digest, file_digest, read_json
 from asr.graph.building import build_graph
 from asr.lattice import Weights
 from asr.lm.reweighting import read_weights, with_weights
 from asr.models import TrainedModel
 from asr.output.scores import score_record, score_table
 from asr.recognizer import Recognizer
+from asr.saving import remove, write_json, write_text
 from asr.scoring import score
 from asr.scoring.formats import read_kaldi
 from asr.search import choose_engine

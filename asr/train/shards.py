@@ -22,9 +22,9 @@ from asr.batch.sharding import sorted_on_disk
 from asr.batching import in_batches
 from asr.corpora import Utterance
 from asr.errors import InputError, Skipped
-from asr.files import replacing
 from asr.graph.transcript import TranscriptGraph, transcript_graph, variants_of
 from asr.progress import track
+from asr.saving import replacing
 from asr.search.forced import align_evenly
 from asr.text.lexicon import Lexicon, Pronunciation
 from asr.threads import in_threads

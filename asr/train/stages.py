@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from asr.errors import InputError
-from asr.files import digest, read_json, remove, write_json
+from asr.files import digest, read_json
+from asr.saving import remove, write_json
 from asr.store import checking, require, sizes_in
 
 logger = logging.getLogger(__name__)

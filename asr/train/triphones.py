@@ -18,8 +18,8 @@ from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.topology import STATES, Topology, contexts_of
 from asr.audio.features import spliced
 from asr.errors import InputError
-from asr.files import remove
 from asr.progress import track
+from asr.saving import remove
 from asr.threads import in_threads, torch_on_one_core
 from asr.train import em, projection
 from asr.train.alignment import UNALIGNED, Alignment, align_flatly, align_shard

@@ -4,11 +4,12 @@ import logging
 from pathlib import Path
 
 from asr.errors import InputError
-from asr.files import PathLike, reading, replacing
+from asr.files import PathLike, reading
 from asr.output.report.clips import make_clips
 from asr.output.report.page import OPENING, render_page
 from asr.output.report.review import review_results
 from asr.output.report.sources import find_utterances, read_references, read_results
+from asr.saving import replacing
 
 logger = logging.getLogger("asr")
 

@@ -15,8 +15,8 @@ from safetensors.torch import load_file, save_file
 
 from asr.acoustic.network import Network
 from asr.errors import InputError
-from asr.files import remove_temporaries, replacing
 from asr.progress import track
+from asr.saving import remove_temporaries, replacing
 from asr.threads import Workers, start_workers
 from asr.train.config import Hybrid
 from asr.train.neural.chunks import Chunks

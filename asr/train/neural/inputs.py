@@ -12,8 +12,8 @@ import numpy as np
 from asr.acoustic.fronts import Front
 from asr.corpora import Utterance
 from asr.errors import InputError
-from asr.files import replacing, write_json
 from asr.progress import track
+from asr.saving import replacing, write_json
 from asr.store import save_array
 from asr.threads import start_workers
 from asr.train.shards import MAX_SECONDS, shard_groups

@@ -11,7 +11,8 @@ from asr.acoustic.fronts import Front
 from asr.acoustic.gmm import GmmModel
 from asr.acoustic.topology import STATES, Topology, contexts_of
 from asr.errors import InputError
-from asr.files import read_json, replacing
+from asr.files import read_json
+from asr.saving import replacing
 from asr.store import save_array
 from asr.train.clustering import ContextStatistics, grow_tree
 from asr.train.triphones import Aligned, Trainer
