@@ -82,7 +82,7 @@ def with_word_costs(layout: Layout, costs: np.ndarray) -> Layout:
 
 def describe_rows(layout: Layout, indices: np.ndarray, is_head: np.ndarray) -> np.ndarray:
     """ARC[indices] with the labels and costs of those rows. Source and target are left at 0."""
-    rows, arcs = layout.rows[indices], np.zeros(len(indices), ARC)
+    rows, arcs = layout.rows.take(indices), np.zeros(len(indices), ARC)
     extras = np.where(is_head, 0, rows["extra"]).astype(np.int32)
     arcs["cost"], arcs["word"] = rows["cost"], layout.words[indices]
     arcs["column"] = np.where(rows["column"] == EPSILON, NONE, rows["column"].astype(np.int32))

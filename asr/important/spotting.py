@@ -11,7 +11,7 @@ import numpy as np
 
 from asr.compiling import depends_on, njit
 from asr.important.trie import Trie
-from asr.lattice.segments import grown
+from asr.lattice.arrays import grown
 
 MATCH = np.dtype(
     [
@@ -116,7 +116,7 @@ def extend(
 
 
 @njit(cache=True, nogil=True)
-@depends_on("asr.important.trie", "asr.lattice.segments")
+@depends_on("asr.important.trie", "asr.lattice.arrays")
 def spot(
     trie: Trie,
     log_probs: np.ndarray,

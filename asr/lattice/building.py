@@ -3,6 +3,7 @@
 import numpy as np
 
 from asr.graph.decoding import DecodingGraph
+from asr.lattice.arrays import sorted_by
 from asr.lattice.determinisation import MEMBER, determinise
 from asr.lattice.lattice import ARC, PAUSE, Lattice, Weights
 from asr.lattice.paths import TOLERANCE
@@ -41,11 +42,14 @@ def build_lattice(
             break
         beam, room = 0.7 * beam, room if beam > TOLERANCE else 2 * room
 
-    used = np.unique(raw["word"][raw["word"] != PAUSE])
+    is_used = np.zeros(len(graph.words) + 1, bool)
+    is_used[raw["word"]] = True
+    used, numbers = np.flatnonzero(is_used[:PAUSE]), np.full(len(is_used), PAUSE, np.int32)
+    numbers[used] = np.arange(len(used))
     arcs = np.zeros(len(raw), ARC)
     for name in ("source", "target", "acoustic", "language"):
         arcs[name] = raw[name]
-    arcs["word"] = np.where(raw["word"] == PAUSE, PAUSE, used.searchsorted(raw["word"]))
+    arcs["word"] = numbers[raw["word"]]
     scaled = arcs["acoustic"].astype(np.float64) / weights.lm_weight
     arcs["other"] = raw["cost"] - scaled - arcs["language"]
     words = [graph.words[word] for word in used.tolist()]
@@ -56,23 +60,22 @@ def build_lattice(
         arcs["other"][is_oov] -= weights.oov_cost  # the search paid it, and `Weights` adds it again
         oovs = raw[is_oov]
         spans = np.stack([oovs["word"], frames[oovs["source"]], frames[oovs["target"]]], axis=1)
-        numbers = {word: number for number, word in enumerate(used.tolist())}
         for word, first, end in np.unique(spans, axis=0).tolist():
-            spellings[numbers[word], first, end] = found[word, first, end]
+            spellings[int(numbers[word]), first, end] = found[word, first, end]
     return Lattice(arcs, frames, words, frame_shift, weights, states.partial, spellings)
 
 
 def index_segments(
     segments: np.ndarray, states: StateLattice
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The start's members, the segments sorted by origin, and where each origin's begin.
+    """The start's members, the segments sorted by origin, word and node, and where each origin's begin.
 
     Epsilon arcs may lead from the start to a first boundary. That is no pause: it takes no time.
     """
     leading = states.frames[segments["node"]] == 0
     start = np.zeros(1 + leading.sum(), MEMBER)
     start["node"][1:], start["cost"][1:] = segments["node"][leading], segments["cost"][leading]
-    origins = segments["origin"][leading.sum() :]
-    segments = segments[leading.sum() :].take(np.argsort(origins, kind="stable"))
-    counts = np.bincount(origins + 1, minlength=len(states.frames) + 1)
+    by_word = sorted_by(np.flatnonzero(~leading), segments["word"] - PAUSE)  # and then by node
+    segments = segments.take(sorted_by(by_word, segments["origin"]))
+    counts = np.bincount(segments["origin"] + 1, minlength=len(states.frames) + 1)
     return start, segments, counts.cumsum()

@@ -5,13 +5,14 @@ state paths. A word-lattice node stands for all the state-lattice nodes that suc
 reaches, its members, each with what it costs beyond the best of them. Only the best path remains.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from asr.compiling import depends_on, njit
+from asr.lattice.arrays import grown
 from asr.lattice.lattice import PAUSE
-from asr.lattice.segments import StateLattice, grown
+from asr.lattice.segments import StateLattice
 from asr.lm.automaton import BackoffAutomaton, advance
 
 MEMBER = np.dtype([("node", "i4"), ("word", "i4"), ("cost", "f8"), ("acoustic", "f8")])
@@ -88,30 +89,37 @@ def find_node(nodes: Nodes, group: np.ndarray, history: int, frame: int, before:
     return node
 
 
-@njit(nogil=True)
-def gather_steps(members: np.ndarray, segments: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """MEMBER[n]: where the members' segments lead, best way only, sorted by word and node."""
-    count = 0
-    for member in members:
-        count += offsets[member.node + 1] - offsets[member.node]
-    steps, keys, count = np.empty(count, MEMBER), np.empty(count, np.int64), 0
-    for member in members:
-        for index in range(offsets[member.node], offsets[member.node + 1]):
-            step, segment = steps[count], segments[index]
-            step.node, step.word = segment.node, segment.word
-            step.cost, step.acoustic = (
-                member.cost + segment.cost,
-                member.acoustic + segment.acoustic,
-            )
-            keys[count] = (np.int64(segment.word + 1) << 32) + segment.node
-            count += 1
-    ordered, count, previous = np.empty(count, MEMBER), 0, -1
-    for index in np.argsort(keys):
-        if keys[index] != previous:
-            ordered[count], count, previous = steps[index], count + 1, keys[index]
-        elif steps[index].cost < ordered[count - 1].cost:
-            ordered[count - 1] = steps[index]
-    return ordered[:count]
+@inlined
+def rank(item: Any) -> int:
+    """The order of an origin's segments, and of steps."""
+    return (np.int64(item.word + 1) << 32) + item.node
+
+
+@njit(nogil=True, _nrt=False)
+def gather_steps(
+    members: np.ndarray, segments: np.ndarray, offsets: np.ndarray, scratch: np.ndarray
+) -> int:
+    """Write to scratch[0] where the members' segments lead, best way only. Returns how many.
+
+    Each member's segments are merged with the steps so far, from one row of `scratch` to the other.
+    """
+    steps = scratch[0, :0]
+    for number, member in enumerate(members):
+        merged, taken, count = scratch[(len(members) - 1 - number) & 1], 0, 0
+        for segment in segments[offsets[member.node] : offsets[member.node + 1]]:
+            while taken < len(steps) and rank(steps[taken]) <= rank(segment):
+                merged[count], taken, count = steps[taken], taken + 1, count + 1
+            if not count or rank(merged[count - 1]) != rank(segment):
+                new, count = merged[count], count + 1
+                new.node, new.word, new.cost = segment.node, segment.word, np.inf
+            step = merged[count - 1]
+            if member.cost + segment.cost < step.cost:
+                step.cost = member.cost + segment.cost
+                step.acoustic = member.acoustic + segment.acoustic
+        for index in range(taken, len(steps)):
+            merged[count], count = steps[index], count + 1
+        steps = merged[:count]
+    return len(steps)
 
 
 @njit(nogil=True, _nrt=False)
@@ -191,7 +199,7 @@ def number_nodes(arcs: np.ndarray, nodes: np.ndarray, last: int) -> tuple[np.nda
 
 
 @njit(cache=True, nogil=True)
-@depends_on("asr.lattice.lattice", "asr.lattice.segments", "asr.lm.automaton")
+@depends_on("asr.lattice.lattice", "asr.lattice.arrays", "asr.lm.automaton")
 def determinise(
     states: StateLattice,
     start: np.ndarray,
@@ -215,13 +223,13 @@ def determinise(
     items, members, counts = np.empty(1, NODE), np.empty(len(start), MEMBER), np.zeros(2, np.int64)
     find_node(Nodes(items, members, by_frame, table, counts), start, model.start, 0, 0.0)
     arcs, count, work = np.empty(1024, RAW_ARC), 0, 0
+    scratch = np.empty((2, len(segments)), MEMBER)
     for frame in range(last + 1):
         while by_frame[frame] != END:
             source = by_frame[frame]
             by_frame[frame] = items[source].sibling
-            steps = gather_steps(
-                members[items[source].first : items[source].end], segments, offsets
-            )
+            own = members[items[source].first : items[source].end]
+            steps = scratch[0, : gather_steps(own, segments, offsets, scratch)]
             work += len(steps)
             items = grown(items, counts[0] + len(steps))
             members = grown(members, counts[1] + len(steps))

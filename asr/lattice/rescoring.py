@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from asr.compiling import depends_on, njit
+from asr.lattice.arrays import grown
 from asr.lattice.building import MAX_ARCS_PER_FRAME
 from asr.lattice.lattice import ARC, PAUSE, Lattice, Spelling
 from asr.lattice.paths import TOLERANCE, excess_costs, prune, with_only
-from asr.lattice.segments import grown
 from asr.lm.automaton import BackoffAutomaton, WordModel, advance
 from asr.lm.ngram import class_name
 from asr.lm.respelling import UnitModels
@@ -57,7 +57,7 @@ def respell(lattice: Lattice, models: Mapping[str, UnitModels]) -> Lattice:
 
 
 @njit(cache=True, nogil=True)
-@depends_on("asr.lattice.lattice", "asr.lattice.segments", "asr.lm.automaton")
+@depends_on("asr.lattice.lattice", "asr.lattice.arrays", "asr.lm.automaton")
 def expand(
     arcs: np.ndarray, frames: np.ndarray, numbers: np.ndarray, model: BackoffAutomaton, room: int
 ) -> tuple[np.ndarray, np.ndarray]:

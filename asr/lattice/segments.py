@@ -37,17 +37,6 @@ class Distances(NamedTuple):
 
 
 @njit(cache=True, nogil=True)
-def grown(array: np.ndarray, needed: int) -> np.ndarray:
-    """`array`, or a longer copy if it cannot hold `needed` items."""
-    if needed <= len(array):
-        return array
-    longer = np.empty(2 * needed, array.dtype)
-    for index in range(len(array)):
-        longer[index] = array[index]
-    return longer
-
-
-@njit(cache=True, nogil=True)
 def best_costs(lattice: StateLattice, costs: np.ndarray) -> Distances:
     arcs, after = lattice.arcs, lattice.final_costs.astype(np.float64)
     before, after_boundary = np.full(len(after), np.inf), after.copy()
@@ -64,7 +53,6 @@ def best_costs(lattice: StateLattice, costs: np.ndarray) -> Distances:
     return Distances(before, after, after_boundary)
 
 
-@njit(cache=True, nogil=True)
 def find_segments(
     lattice: StateLattice,
     costs: np.ndarray,
@@ -72,13 +60,29 @@ def find_segments(
     distances: Distances,
     limit: float,
 ) -> np.ndarray:
-    """SEGMENT[n]: for each two boundaries and word, the best way, if on a path within `limit`.
+    """SEGMENT[n]: for each two boundaries and word, the best way, if on a path within `limit`."""
+    pool = np.empty(16 * len(lattice.frames), SEGMENT)
+    while (count := fill_pool(lattice, costs, acoustics, distances, limit, pool)) < 0:
+        pool = np.empty(4 * len(pool), SEGMENT)
+    return pool[:count]
+
+
+@njit(cache=True, nogil=True)
+def fill_pool(
+    lattice: StateLattice,
+    costs: np.ndarray,
+    acoustics: np.ndarray,
+    distances: Distances,
+    limit: float,
+    pool: np.ndarray,
+) -> int:
+    """Leave the segments at the start of `pool`. Returns how many, or -1 if it is too short.
 
     Each node holds the segments that are open there, and draws them from the nodes before it.
     """
     arcs, nodes = lattice.arcs, len(lattice.frames)
     before, after, after_boundary = distances
-    pool, starts = np.empty(4 * nodes, SEGMENT), np.zeros(nodes + 1, np.int64)
+    starts = np.zeros(nodes + 1, np.int64)
     latest = np.full(nodes, -1, np.int64)  # by origin: its newest segment in the pool
     count = 0
     for index in range(len(arcs)):
@@ -86,7 +90,7 @@ def find_segments(
         opens = arc.boundary or arc.source == 0
         low, high = (0, 1) if opens else (starts[arc.source], starts[arc.source + 1])
         if count + high - low > len(pool):
-            pool = grown(pool, count + high - low)
+            return -1
         for earlier in range(low, high):
             origin, word, cost, acoustic = arc.source, arc.word, costs[index], acoustics[index]
             if not opens:
@@ -105,10 +109,11 @@ def find_segments(
             if cost < pool[place].cost:
                 pool[place].cost, pool[place].acoustic = cost, acoustic
         following = arcs[index + 1].target if index + 1 < len(arcs) else nodes
-        starts[arc.target + 1 : following + 1] = count
+        for node in range(arc.target, following):
+            starts[node + 1] = count
     closed = 0
     for segment in pool[:count]:
         if before[segment.origin] + segment.cost + after_boundary[segment.node] <= limit:
             pool[closed] = segment
             closed += 1
-    return pool[:closed]
+    return closed

@@ -4,8 +4,9 @@ import numpy as np
 
 from asr.compiling import depends_on, njit
 from asr.graph.decoding import DecodingGraph
+from asr.lattice.arrays import grown
 from asr.lattice.lattice import Span, Spelling
-from asr.lattice.segments import Distances, StateLattice, grown
+from asr.lattice.segments import Distances, StateLattice
 
 KEPT = 3  # spellings of one class between two frames
 WAY = np.dtype(
@@ -55,7 +56,7 @@ def find_spellings(
 
 
 @njit(cache=True, nogil=True)
-@depends_on("asr.lattice.segments")
+@depends_on("asr.lattice.arrays")
 def trace_ways(
     lattice: StateLattice,
     costs: np.ndarray,

@@ -135,7 +135,7 @@ def enter(
     return targets, costs
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, _nrt=False)
 def advance(automaton: BackoffAutomaton, state: int, word: int) -> tuple[float, int]:
     """The cost of `word` in `state`, and the next state. A word with no arc costs infinity."""
     cost = 0.0

@@ -61,10 +61,14 @@ def prefetch(array: Any, index: Any) -> None:
     """Other warps hide the latency."""
 
 
+def preload(array: Any) -> None:
+    """As for `prefetch`."""
+
+
 def load_kernel() -> Any:
     """The functions of `kernel` again, as device functions that see the pieces above."""
     atomics = (atomic_min, atomic_max, atomic_add, exchange, claim, reserve)
-    pieces = (*atomics, barrier, product, prefetch)
+    pieces = (*atomics, barrier, product, prefetch, preload)
     names = dict(vars(kernel))
     for name, value in vars(kernel).items():
         source = getattr(value, "py_func", value)

@@ -11,6 +11,7 @@ from asr.acoustic.model import Scores, Visits
 from asr.errors import InputError
 from asr.graph.decoding import DecodingGraph
 from asr.graph.layout import with_word_costs
+from asr.lattice.arrays import sorted_by
 from asr.lattice.building import build_lattice
 from asr.lattice.lattice import Lattice
 from asr.lattice.segments import StateLattice
@@ -84,7 +85,7 @@ def sort_states(states: StateLattice, ranks: np.ndarray) -> StateLattice:
     numbers = np.empty(len(order), np.int32)
     numbers[order] = np.arange(len(order))
     arcs["source"], arcs["target"] = numbers[arcs["source"]], numbers[arcs["target"]]
-    arc_order = np.argsort((arcs["target"].astype(np.int64) << 32) + arcs["source"], kind="stable")
+    arc_order = sorted_by(sorted_by(np.arange(len(arcs)), arcs["source"]), arcs["target"])
     return StateLattice(
         arcs.take(arc_order),
         states.log_probs[arc_order],

@@ -12,7 +12,7 @@ import numpy as np
 from asr.compiling import depends_on, njit
 from asr.errors import InputError
 from asr.graph.transcript import OUTSIDE, TranscriptGraph
-from asr.lattice.segments import grown
+from asr.lattice.arrays import grown
 
 MISFIT = "will not align: the audio does not fit the transcript"
 
@@ -81,7 +81,7 @@ def best_entry(
 
 
 @njit(cache=True, nogil=True)
-@depends_on("asr.lattice.segments")
+@depends_on("asr.lattice.arrays")
 def advance(
     graph: TranscriptGraph,
     chains: Chains,

@@ -26,6 +26,7 @@ from asr.search.lanes import (
     entry,
     exchange,
     prefetch,
+    preload,
     primitive,
     product,
     reserve,
@@ -40,6 +41,7 @@ from asr.search.workspace import (
     FRAME_FULL,
     FRONTIER,
     FULL,
+    GROUPS,
     KEPT_FULL,
     KEPT_LINKS,
     LINKS,
@@ -57,7 +59,8 @@ INFINITY = np.float32(np.inf)
 HIGHEST = np.float32(1e30)  # a cutoff that still excludes impossible arcs
 BEAM_STEP = np.float32(0.5)  # how fast a beam that max-active narrowed may widen again
 HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
-LOOK_AHEAD = 12
+LOOK_AHEAD = 32  # tokens
+ROWS_PER_LINE = 5  # of a CPU's cache
 
 
 class Settings(NamedTuple):
@@ -100,12 +103,17 @@ def overflowed(work: Workspace, base: int) -> bool:
 def seed_cutoff(
     lane: int, lanes: int, rows: np.ndarray, scores: np.ndarray, scale: Any, work: Workspace
 ) -> None:
-    """The best step from the best token. No frame's best is much better, so little is wasted."""
+    """The best step from the best token. No frame's best is much better, so little is wasted.
+
+    It also empties the groups for `expand_emitting`.
+    """
     state = work.counters[BEST_STATE]
     best = INFINITY
     for arc in range(state + lane, state + 1 + (rows[state].target & COUNT_MASK), lanes):
         best = min(best, rows[arc].cost - product(scale, scores[rows[arc].column]))
     atomic_min(work.costs, SEED, best)
+    for group in range(lane, GROUPS, lanes):
+        work.histogram[group] = 0
 
 
 @routine
@@ -120,26 +128,42 @@ def expand_emitting(
     base: int,
     work: Workspace,
 ) -> None:
-    """Take every token over its frame arcs, making a link for each step within the beam."""
+    """Take every token over its frame arcs, making a link for each step within the beam.
+
+    Self-loops come first, and sort the tokens into groups by how many other arcs they have. Within
+    a group the loops are all as long, so a CPU foresees their ends, and a warp stays in step.
+    """
     tokens, token_count, count = work.tokens, work.counters[TOKENS], base
     least_acoustic = -product(scale, top_score)
     cutoff, best = min(work.costs[SEED] + beam, HIGHEST), INFINITY
     for index in range(lane, token_count, lanes):
-        prefetch(rows, tokens[uint32(min(index + LOOK_AHEAD, token_count - 1))].key)
+        coming = tokens[uint32(min(index + LOOK_AHEAD, token_count - 1))].key
+        prefetch(rows, coming)
+        prefetch(rows, coming + ROWS_PER_LINE)
         token = tokens[uint32(index)]
-        state, start, name = token.key, token.cost, token.name
+        state, name = token.key, token.name
         head = rows[state]
-        cost = (start + head.cost) - product(scale, scores[head.column])
+        cost = (token.cost + head.cost) - product(scale, scores[head.column])
         count = add_link(work, base, count, cost <= cutoff, name, state | SELF_LOOP, state, cost)
         best = min(best, cost)
-        for arc in range(state + 1, state + 1 + (head.target & COUNT_MASK)):
-            row = rows[uint32(arc)]
-            cost = start + row.cost
-            if cost + least_acoustic > cutoff:
-                break  # the arcs are sorted by cost
-            cost -= product(scale, scores[row.column])
-            count = add_link(work, base, count, cost <= cutoff, name, arc, row.target, cost)
-            best = min(best, cost)
+        group = uint32(min(head.target & COUNT_MASK, GROUPS - 1))
+        work.lists[uint32(group * len(tokens) + atomic_add(work.histogram, group, 1))] = index
+    barrier()
+    cutoff = min(cutoff, best + beam)
+    for group in range(1, GROUPS):
+        is_last = group == GROUPS - 1
+        for place in range(lane, work.histogram[group], lanes):
+            token = tokens[work.lists[uint32(group * len(tokens) + place)]]
+            state, start, name = token.key, token.cost, token.name
+            arcs = rows[state].target & COUNT_MASK if is_last else group
+            for arc in range(state + 1, state + 1 + arcs):
+                row = rows[uint32(arc)]
+                cost = start + row.cost
+                if is_last and cost + least_acoustic > cutoff:
+                    break  # the arcs are sorted by cost
+                cost -= product(scale, scores[row.column])
+                count = add_link(work, base, count, cost <= cutoff, name, arc, row.target, cost)
+                best = min(best, cost)
     atomic_min(work.costs, BEST, best)
 
 
@@ -287,7 +311,7 @@ def reach(work: Workspace, name: Any, slack: Any, frame: int) -> None:
     """
     if atomic_max(work.slack, name, float32(slack).view(uint32)) == 0:
         side = frame & 1
-        work.frontier[2 * atomic_add(work.counters, FRONTIER + side, 1) + side] = name
+        work.lists[2 * atomic_add(work.counters, FRONTIER + side, 1) + side] = name
 
 
 @primitive
@@ -321,6 +345,14 @@ def end_paths(
             reach(work, token.name, lattice_beam - excess, frame)
             keep(work, token.name, NO_LINK, token.key, frame, float32(0))
     barrier()
+
+
+@primitive
+def prefetch_trace(rows: np.ndarray, name: Any, work: Workspace) -> None:
+    link = work.links[name]
+    prefetch(work.links, link.next)
+    prefetch(work.slack, link.source)
+    prefetch(rows, link.arc & (SELF_LOOP - 1))
 
 
 @routine
@@ -365,13 +397,15 @@ def prune_backwards(
             count = work.counters[FRONTIER + side]
             barrier()
             for index in range(lane, count, lanes):
-                name = work.frontier[2 * index + side]
+                prefetch_trace(rows, work.lists[2 * index + side], work)
+            for index in range(lane, count, lanes):
+                name = work.lists[2 * index + side]
                 if not depths or token_depth(rows, name, work) == depth:
                     trace_token(rows, scores, name, frame, work)
             barrier()
         count = work.counters[FRONTIER + side]
         for index in range(lane, count, lanes):
-            work.slack[work.frontier[2 * index + side]] = 0  # for the next utterance
+            work.slack[work.lists[2 * index + side]] = 0  # for the next utterance
         barrier()
         if lane == 0:
             work.counters[FRONTIER + side] = 0
@@ -392,8 +426,7 @@ def start_search(lane: int, lanes: int, work: Workspace) -> None:
     barrier()
 
 
-@entry
-@depends_on("asr.graph.layout", "asr.search.lanes", "asr.search.workspace")
+@routine
 def search(
     lane: int,
     lanes: int,
@@ -414,6 +447,7 @@ def search(
         if not beam:
             break
         base = work.counters[LINKS]
+        preload(scores[frame])
         seed_cutoff(lane, lanes, rows, scores[frame], scale, work)
         barrier()
         expand_emitting(
@@ -424,3 +458,12 @@ def search(
     if beam:
         end_paths(lane, lanes, layout, settings.lattice_beam, len(scores), work)
         prune_backwards(lane, lanes, rows, scores, settings.depths, work)
+
+
+@entry
+@depends_on("asr.graph.layout", "asr.search.lanes", "asr.search.workspace")
+def search_alone(
+    layout: Layout, scores: np.ndarray, top_scores: np.ndarray, settings: Settings, work: Workspace
+) -> None:
+    """For a CPU thread. As constants, the lanes cost nothing."""
+    search(0, 1, layout, scores, top_scores, settings, work)

@@ -74,17 +74,40 @@ def reserve(counters: np.ndarray, which: Any, count: Any, wanted: Any) -> Any:
     return count
 
 
+@primitive
+def preload(array: np.ndarray) -> None:
+    """Read floats into the cache, in order. Out of order each would wait for memory by itself."""
+    for index in range(0, len(array), 16):
+        touch(array, index)
+
+
+@intrinsic
+def touch(typing_context: Any, array: Any, index: Any) -> Any:
+    """A load that the compiler must keep. A burst of prefetches does not do as well."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.load_atomic(address_of(context, builder, signature, arguments), "monotonic", 1)
+        return context.get_dummy_value()
+
+    return types.none(array, index), generate
+
+
 @intrinsic
 def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     """Start loading `array[index]` into the cache. Any index is safe."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        offset = context.cast(builder, arguments[1], signature.args[1], types.intp)
-        address = builder.bitcast(builder.gep(data, [offset]), cgutils.voidptr_t)
+        address = address_of(context, builder, signature, arguments)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, keep, data
         return context.get_dummy_value()
 
     return types.none(array, index), generate
+
+
+def address_of(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """Of `array[index]`, for an intrinsic that takes those two."""
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    offset = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    return builder.bitcast(builder.gep(data, [offset]), cgutils.voidptr_t)

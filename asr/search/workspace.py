@@ -27,6 +27,7 @@ COSTS = 3
 LINKS_FULL, FRAME_FULL, KEPT_FULL = 1, 2, 3
 MAX_LINKS = 1 << 28  # 5 GB
 BINS = 256
+GROUPS = 8  # of tokens, by their arcs; the last takes all that have more
 TABLE_LOAD = 8  # slots for each link of the frame; so sparse that collisions are rare
 
 
@@ -39,9 +40,9 @@ class Workspace(NamedTuple):
     chain_heads: np.ndarray  # uint32[frame]: for a leading link its chain's first
     table: np.ndarray  # uint32[TABLE_LOAD * frame]: by key, the link that leads its state
     tokens: np.ndarray  # TOKEN[frame]
-    frontier: np.ndarray  # uint32[2 * frame]: the backward pass's tokens, two frames interleaved
+    lists: np.ndarray  # uint32[GROUPS * frame]: the tokens of each group; going back, of two frames
     kept: np.ndarray  # KEPT[kept]: the result. A target of NO_LINK ends a path in state `arc`.
-    histogram: np.ndarray  # int32[BINS]
+    histogram: np.ndarray  # int32[BINS]: tokens by cost, or by group
     counters: np.ndarray  # int32[COUNTERS]
     costs: np.ndarray  # float32[COSTS]
 
@@ -81,7 +82,7 @@ class Room(NamedTuple):
             (frame, "u4"),
             (TABLE_LOAD * frame, "u4"),
             (frame, TOKEN),
-            (2 * frame, "u4"),
+            (GROUPS * frame, "u4"),
             (self.kept_per_frame * (frames + 1), KEPT),
         ]
         return [(length, np.dtype(kind)) for length, kind in shapes]
