@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 import os
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ LONGEST_LINE = 100_000_000  # characters; a line of results holds a whole record
 LONGEST_TEXT = 1_000_000_000  # characters, of a file that is parsed whole
 MOST_PACKING, SMALL = 200, 10_000_000  # how far a file may expand, once it is no longer small
 BLOCK = 1 << 16
+_NOT_TEXT = re.compile("[\0\udc80-\udcff]")  # no text has a NUL; the rest are undecodable bytes
 
 
 def read_lines(path: PathLike, strip: bool = True) -> Iterator[tuple[int, str]]:
@@ -51,14 +53,16 @@ def read_text(path: PathLike, longest: int = LONGEST_TEXT) -> str:
 
 
 def _read_blocks(path: PathLike) -> Iterator[str]:
-    zipped, size = str(path).lower().endswith(".gz"), 0
+    zipped, size, line = str(path).lower().endswith(".gz"), 0, 1
     with reading(path), open(path, "rb") as file:
         stream: Any = gzip.GzipFile(fileobj=file) if zipped else file
-        with io.TextIOWrapper(stream, encoding="utf-8-sig") as text:
+        with io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape") as text:
             while block := text.read(BLOCK):
                 size += len(block)
-                if "\0" in block:  # valid UTF-8, but no text has it
-                    raise InputError(f"{path}: {NOT_UTF8}")
+                if ("\0" in block or not block.isascii()) and (bad := _NOT_TEXT.search(block)):
+                    line += block.count("\n", 0, bad.start())
+                    raise InputError(f"{path}, line {line}: {NOT_UTF8}")
+                line += block.count("\n")
                 if zipped and file.seekable():
                     check_packing(path, file.tell(), size)
                 yield block

@@ -236,7 +236,7 @@ def test_the_way_of_saving_changes_nothing(read, name, save):
 @each_reader
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
 def test_utf16_is_refused_with_or_without_its_mark(read, name, encoding):
-    with pytest.raises(InputError, match=f"{name}: not UTF-8 text; save it as UTF-8"):
+    with pytest.raises(InputError, match=f"{name}, line 1: not UTF-8 text; save it as UTF-8"):
         read(name, READERS[name][1].encode(encoding))
 
 

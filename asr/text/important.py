@@ -10,9 +10,9 @@ from itertools import chain, starmap
 from typing import Any, NamedTuple
 
 from asr.errors import InputError
-from asr.files import PathLike, read_lines
+from asr.files import PathLike
 from asr.text.normalise import composed, normalise
-from asr.text.sheets import split_titles, total_figures
+from asr.text.sheets import read_rows, split_titles, total_figures
 
 logger = logging.getLogger(__name__)
 MOST_ENTRIES = 1_000_000
@@ -135,7 +135,7 @@ def entry_lines(path: PathLike) -> Iterator[tuple[str, str, bool]]:
     """(place, line, whether its section ends with it), without comments, titles and empty rows."""
     lines = (
         (f"{path}, line {number}", composed(line))
-        for number, line in read_lines(path)
+        for number, line in read_rows(path, split_cells)
         if not line.startswith(("# ", '"# ', "sep=")) and line.strip('\t,;|" ')
     )
     titles, rest = split_titles(lines, lambda row: _HEADING.match(",".join(split_cells(row[1]))))

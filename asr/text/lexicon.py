@@ -13,10 +13,10 @@ from statistics import mode
 from typing import TYPE_CHECKING
 
 from asr.errors import InputError
-from asr.files import PathLike, read_lines
+from asr.files import PathLike
 from asr.saving import write_text
 from asr.text.normalise import fold, normalise
-from asr.text.sheets import split_titles, total_figures
+from asr.text.sheets import read_rows, split_titles, total_figures
 
 if TYPE_CHECKING:
     from asr.text.spelling import SpellingModel
@@ -118,7 +118,7 @@ class Lexicon:
         if (stem := plain.removesuffix("'s")) != plain and (owned := self._possessive(stem)):
             return owned
         with _LEARNING:
-            spelling = self._spelling if plain else None
+            spelling = self.spelling if plain else None
         phones = spelling.pronounce(plain) if spelling else ()
         return (Pronunciation(phones),) if phones else ()
 
@@ -142,8 +142,9 @@ class Lexicon:
     def _endings(self) -> dict[str, tuple[str, ...]]:
         """How "'s" most often sounds after each phone, learnt from the listed possessives."""
         heard: dict[str, list[tuple[str, ...]]] = {}
-        for word, variants in self.pronunciations.items():
-            for stem in self.pronunciations.get(word[:-2], ()) if word.endswith("'s") else ():
+        for word in (own for own in self.pronunciations if own.endswith("'s")):
+            variants = self.pronunciations[word]
+            for stem in self.pronunciations.get(word[:-2], ()):
                 size = len(stem.phones)
                 endings = [v.phones[size:] for v in variants if v.phones[:size] == stem.phones]
                 heard.setdefault(stem.phones[-1], []).extend(filter(None, endings))
@@ -159,7 +160,10 @@ class Lexicon:
         return frozenset(unicodedata.normalize("NFD", "".join(self.pronunciations)))
 
     @cached_property
-    def _spelling(self) -> "SpellingModel":
+    def spelling(self) -> "SpellingModel | None":
+        return self.learn_spelling()
+
+    def learn_spelling(self) -> "SpellingModel":
         from asr.text.spelling import SpellingModel
 
         listed = self.pronunciations.items()
@@ -201,7 +205,8 @@ def _read_rows(path: PathLike) -> list[tuple[int, list[str]]]:
     def is_heading(row: tuple[int, list[str]]) -> object:
         return _HEADINGS.fullmatch(" ".join(row[1]))
 
-    lines = ((number, fields) for number, line in read_lines(path) if (fields := _split(line)))
+    written = read_rows(path, lambda line: line.split("\t"), "\t")
+    lines = ((number, fields) for number, line in written if (fields := _split(line)))
     rows = list(split_titles(lines, is_heading)[1])
     if rows and is_heading(rows[0]):
         del rows[0]

@@ -6,7 +6,7 @@ from importlib.metadata import distribution
 from asr.errors import InputError
 from asr.files import PathLike, read_lines
 from asr.text.normalise import fold, normalise
-from asr.text.sheets import split_titles, total_figures
+from asr.text.sheets import read_rows, split_titles, total_figures
 
 WORD_HEADINGS, KIND_HEADINGS = {"word", "words", "noun", "nouns"}, {"class", "kind", "type"}
 _SEPARATOR = re.compile(r"[\t,;|]")
@@ -46,7 +46,7 @@ def load_nouns(path: PathLike | None, places: bool = False) -> dict[str, str]:
         return english_nouns(places)
     nouns: dict[str, str] = {}
     columns = (0, 1)
-    lines = (row for row in read_lines(path) if not row[1].startswith(("# ", "sep=")))
+    lines = (row for row in read_rows(path, _cells) if not row[1].startswith(("# ", "sep=")))
     rows = ((number, _cells(line)) for number, line in lines)
     for number, cells in split_titles(rows, lambda row: _columns(row[1]))[1]:
         if headed := _columns(cells):
@@ -64,7 +64,9 @@ def load_nouns(path: PathLike | None, places: bool = False) -> dict[str, str]:
 
 def _cells(line: str) -> list[str]:
     line = re.sub(r'"[^"]*"', lambda quoted: _SEPARATOR.sub(" ", quoted[0]), line)
-    return [*(fold(cell).strip().strip("\"' ") for cell in _SEPARATOR.split(line)), ""]
+    found = re.search(r"[\t;|]|,(?! )", line)  # "Lee, Ann;name" has two cells
+    cells = line.split(found[0] if found else ",")
+    return [*(fold(cell).strip().strip("\"' ") for cell in cells), ""]
 
 
 def _columns(cells: list[str]) -> tuple[int, int] | None:

@@ -30,7 +30,7 @@ def test_vocabulary_is_normalised_like_the_text(tmp_path):
     [
         (read_sentences, b"a\n\nb </s> <s> c", "a.txt, line 3: <s> or </s> inside a line"),
         (read_sentences, b"\n...\n", "a.txt: no words"),
-        (read_sentences, b"caf\xe9\n", "a.txt: not UTF-8"),
+        (read_sentences, b"caf\xe9\n", "a.txt, line 1: not UTF-8"),
         (read_vocabulary, b"a\nb B IY\n", 'a.txt, line 2: expected one word, not "b B IY"'),
         (read_vocabulary, b"the,12\nof,9\n", "a.txt, line 1: has several columns"),
         (read_vocabulary, b"", "a.txt: no words"),

@@ -8,6 +8,8 @@ from asr.text.nouns import load_nouns
     [
         '"Lee, Ann",name\nchair\n',
         "sep=;\nMy nouns;2 May\nClass;Word\nname;Ann Lee\n;chair\nTotal;2\n",
+        "My nouns\nLee, Ann;name\nchair;other\n",
+        "word\tclass\tnote\nLee, Ann\tname\tboss; new\nchair\n",
         "# people\nword,class\nAnn Lee,name\nword,class\nchair,\n",
     ],
 )
