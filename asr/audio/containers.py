@@ -120,7 +120,7 @@ def unreadable(name: str) -> InputError:
 
 
 def is_cut_short(file: BinaryIO, head: bytes) -> bool:
-    """WAV and Ogg, whose length FFmpeg takes from what is there. A piped WAV states a huge one."""
+    """WAV, CAF and Ogg, whose length FFmpeg takes from what is there. A piped WAV's is huge."""
     size = file.seek(0, io.SEEK_END)
     if head[:4] == b"RIFF":
         file.seek(12)
@@ -130,6 +130,14 @@ def is_cut_short(file: BinaryIO, head: bytes) -> bool:
             if chunk[:4] in (b"data", b""):
                 return size - file.tell() + 64 < length < 0x7FFF0000
             file.seek(length + length % 2, io.SEEK_CUR)
+    if head[:4] == b"caff":
+        file.seek(8)
+        for _ in range(100):
+            chunk = file.read(12)
+            length = int.from_bytes(chunk[4:], "big", signed=True)  # −1 from a pipe
+            if chunk[:4] == b"data" or not 0 <= length <= size:
+                return size - file.tell() < length
+            file.seek(length, io.SEEK_CUR)
     if head[:4] == b"OggS":
         file.seek(max(0, size - 65536))
         page = file.read().rpartition(b"OggS")[2]

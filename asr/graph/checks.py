@@ -5,6 +5,7 @@ import numpy as np
 from asr.compiling import depends_on, njit
 from asr.graph.layout import COUNT_MASK, DEPTH_SHIFT, EPSILON, Layout
 from asr.lm.automaton import WordModel
+from asr.lm.respelling import BACKOFF, START, UnitModels
 from asr.store import check_array, check_names, require
 from asr.text.speller import Speller
 from asr.text.spelling import TALLIES
@@ -88,6 +89,16 @@ def check_speller(speller: Speller) -> None:
     check_costs("speller_tally_costs", model.tally_costs, TALLIES)
     check_costs("speller_cost", own.cost, nodes)
     check_costs("speller_backoff", own.backoff, nodes)
+
+
+def check_unit_costs(name: str, models: UnitModels) -> None:
+    try:
+        tables = models.tables
+        costs = [cost for table in tables.values() for cost in table.values()]
+        is_whole = {START, BACKOFF} <= tables.keys() and all(own > LEAST_COST for own in costs)
+    except (ValueError, TypeError, AttributeError):
+        is_whole = False
+    require(is_whole, f"{name} is not a table of costs")
 
 
 def check_offsets(name: str, offsets: np.ndarray, owners: int, items: int) -> None:

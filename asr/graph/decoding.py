@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from asr.files import PathLike
-from asr.graph.checks import check_layout, check_speller, check_word_model
+from asr.graph.checks import check_layout, check_speller, check_unit_costs, check_word_model
 from asr.graph.layout import EPSILON, ROW, Layout
 from asr.lm.automaton import BackoffAutomaton, WordModel
 from asr.lm.ngram import class_name, split_member
@@ -146,3 +146,4 @@ class DecodingGraph:
             check_word_model("rescoring", self.rescoring)
         for number, own in enumerate(self.unit_models.values()):
             check_word_model(f"units{number}", own.second)
+            check_unit_costs(f"units{number}_first", own)

@@ -111,7 +111,7 @@ def loud_span(samples):
 
 
 CODED = {"mp3": "mp3", "m4a": "aac", "opus": "libopus", "webm": "libopus", "flac": "flac"}
-CODED |= {"wav": "pcm_s24le", "aiff": "pcm_s16be"}
+CODED |= {"wav": "pcm_s24le", "aiff": "pcm_s16be", "caf": "pcm_s16be"}
 
 
 @pytest.mark.parametrize("suffix", CODED)
