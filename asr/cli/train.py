@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from asr.cli import options
+from asr.files import read_json
 
 Corpus = Annotated[str | None, typer.Option(metavar="CORPUS", help="Replaces the config's.")]
 
@@ -55,3 +56,6 @@ def train(
     )
     if results:
         print(results)
+        record = read_json(out / "results.json")
+        parts = record["training"], *record["sets"].values()
+        raise typer.Exit(any(own["skipped"] for own in parts))
