@@ -117,6 +117,9 @@ class PretrainedModel:
         with checking(self.checkpoint.folder):
             return self.checkpoint.lexicon()
 
+    def lookup_lexicon(self) -> Lexicon:
+        return self.load_lexicon()
+
     def defaults(self) -> dict[str, Any]:
         costs = FOR_LETTERS if self.topology.delimiter else FOR_TOKENS
         return dict(zip(COSTS, costs, strict=True), max_active=1000, detector="neural", repair=True)

@@ -9,6 +9,7 @@ from asr.acoustic.topology import Topology
 from asr.errors import InputError
 from asr.files import PathLike, file_digest, read_json
 from asr.graph.decoding import DecodingGraph
+from asr.models.lexicons import CachedLexicon
 from asr.store import MANIFEST, kind_of
 from asr.text.lexicon import Lexicon
 
@@ -88,6 +89,10 @@ class TrainedModel:
 
     def load_lexicon(self, other: PathLike | None = None) -> Lexicon:
         return Lexicon.load(other or self.lexicon, self.topology.phones)
+
+    def lookup_lexicon(self) -> Lexicon:
+        """Quick to open and slow to go through, for looking up some words."""
+        return CachedLexicon(self.lexicon, self.topology.phones)
 
     def defaults(self) -> dict[str, Any]:
         """The options that were chosen for the model, by their names in `Settings`."""
