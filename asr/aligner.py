@@ -23,7 +23,7 @@ from asr.graph.transcript import PAUSE, TranscriptGraph, token_graph, transcript
 from asr.models import DEFAULT_MODEL, open_model
 from asr.output.alignments import Alignment, Interval
 from asr.search.forced import MISFIT, Chains, viterbi
-from asr.settings import Settings
+from asr.settings import Settings, check_options
 from asr.text.lexicon import Lexicon
 from asr.text.normalise import normalise
 from asr.threads import Workers, check_device
@@ -56,11 +56,12 @@ class Aligner:
         cls, model: PathLike = DEFAULT_MODEL, threads: int | None = None, **options: Any
     ) -> "Aligner":
         """Options are `device`, `precision` and `detector`, as for a `Recognizer`."""
+        check_options(options, ["threads", "device", "precision", "detector"])
         settings = Settings(model, **options)
         check_device(settings.device)
         files = open_model(model)
         acoustic = files.load(settings.device, settings.precision, threads)
-        return cls(acoustic, files.load_lexicon(), settings.chosen(files)["detector"])
+        return cls(acoustic, files.lookup_lexicon(), settings.chosen(files)["detector"])
 
     def align(
         self,

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import partial, reduce
 from itertools import chain, groupby, islice, zip_longest
 from operator import add, attrgetter
@@ -31,8 +31,8 @@ from asr.output.transcripts import Segment, Transcript, merge_channels
 from asr.search import Engine, make_engine
 from asr.search.engine import Paths
 from asr.second_pass import Repairs, SecondPass
-from asr.settings import Settings
-from asr.text.important import Entries, Important, as_entries
+from asr.settings import Settings, check_options
+from asr.text.important import Entries, Important
 from asr.threads import Workers, check_device, once, start_workers
 
 POOLED_SECONDS = 900.0  # of one speaker's speech share a state, and so wait for each other
@@ -53,6 +53,7 @@ class Request:
     transcript: Transcript | None = None
     error: InputError | None = None
     damage: str | None = None
+    standing: Entries | None = None  # in place of the recogniser's own, for another state
 
 
 @dataclass(eq=False)
@@ -85,6 +86,7 @@ class Recognizer:
         cls, model: PathLike = DEFAULT_MODEL, threads: int | None = None, **options: Any
     ) -> "Recognizer":
         """A folder from `asr train`, or a pretrained model. Options are fields of `Settings`."""
+        check_options(options, ["threads", *(own.name for own in fields(Settings))])
         return cls.from_settings(Settings(model, **options), threads)
 
     @classmethod
@@ -97,7 +99,7 @@ class Recognizer:
         engine = make_engine(settings.engine, graph, options, device)
         batch_frames = 0 if device == "cpu" else settings.batch_frames
         standing = (entries, settings.important_weight, settings.important)
-        lists = Lists(model.topology, graph, files.load_lexicon, *standing)
+        lists = Lists(model.topology, graph, files.lookup_lexicon, *standing)
         repairs = None
         if (chosen := settings.chosen(files))["repair"]:
             lookup = Lookup(lists, once(partial(load_dictionary, files, graph)))
@@ -122,14 +124,14 @@ class Recognizer:
         """Transcribe a file, or samples at `rate` Hz. `raw` is a format such as s16le:16000.
 
         `important` words are boosted by `weight`, or by default each as much as it needs. `state`
-        chooses a part of their file.
+        chooses a part of their file, or else of the recogniser's, in place of the one at load.
         """
         if channels not in ("mix", "apart"):
             raise InputError(f'channels "{channels}" is not one of mix and apart')
         requests = requests_for(audio, rate, channels == "apart", Raw.parse(raw) if raw else None)
-        entries = as_entries(self.lists.source if state and not important else important, state)
+        entries, standing = self.lists.in_state(important, state)
         for request in requests:
-            request.important, request.weight = entries, weight
+            request.important, request.weight, request.standing = entries, weight, standing
         return result_of(list(self.run(requests, Workers(), Workers())))
 
     def transcribe_all(
@@ -195,7 +197,9 @@ class Recognizer:
         rate = self.model.rate
         step, detector = round(rate * self.model.frame_shift), make_detector(self.detector, rate)
         try:
-            request.targets = self.lists.targets(request.important, request.weight)
+            request.targets = self.lists.targets(
+                request.important, request.weight, request.standing
+            )
             for start, frames, samples in find_speech(request.load(rate), rate, step, detector):
                 speech = 0 if samples is None else len(samples) / rate
                 narrow = samples is not None and is_narrow(samples, rate)

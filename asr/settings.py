@@ -1,6 +1,8 @@
 """Which model to load, and how to search with it. Needs neither torch nor a GPU."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,13 @@ from asr.store import read_manifest
 from asr.text.important import Entries, Important, as_entries
 
 CHOICES = {"precision": ("auto", "int8", "float32"), "detector": (None, "neural", "level")}
+
+
+def check_options(given: Iterable[str], known: Collection[str]) -> None:
+    for name in (own for own in given if own not in known):
+        near = get_close_matches(name, known, 1)
+        advice = f'did you mean "{near[0]}"?' if near else f"the options are {', '.join(known)}"
+        raise InputError(f'unknown option "{name}"; {advice}')
 
 
 @dataclass(frozen=True)

@@ -75,3 +75,8 @@ def test_a_recording_and_a_text_file_give_ctm(trained, asr, tmp_path):
     assert [(row[0], row[4]) for row in rows] == [("call", word) for word in WORDS]
     assert [float(row[2]) for row in rows] == pytest.approx([own[0] for own in times], abs=0.05)
     assert "--phones needs" in asr("align", *files, "--phones", code=1).stderr
+
+
+def test_an_unknown_option_is_named_with_the_nearest():
+    with pytest.raises(InputError, match='"devise"; did you mean "device"'):
+        Aligner.load(devise="cpu")

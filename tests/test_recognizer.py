@@ -57,7 +57,13 @@ def test_a_graph_from_another_model_is_refused(trained, tmp_path):
 
 @pytest.mark.parametrize(
     ("option", "message"),
-    [({"beam": -1}, "beam must"), ({"device": "cuda:99"}, "GPUs"), ({"engine": "x"}, "engine")],
+    [
+        ({"lm_wieght": 1}, '"lm_wieght"; did you mean "lm_weight"'),
+        ({"x": 1}, "options are"),
+        ({"beam": -1}, "beam must"),
+        ({"device": "cuda:99"}, "GPUs"),
+        ({"engine": "x"}, "engine"),
+    ],
 )
 def test_unfit_options_are_refused(trained, option, message):
     with pytest.raises(InputError, match=message):
@@ -122,3 +128,28 @@ def test_batches_as_on_a_gpu_give_the_same_words_even_when_memory_runs_out(recog
     done = list(replace(recognizer, batch_frames=10_000).transcribe_all(requests, threads=2))
     assert done.pop(2).transcript.text == "" and max(sizes) > 2
     assert [request.transcript.text.split() for request in done] == sentences
+
+
+def test_a_calls_dialogue_state_replaces_the_one_at_load(trained, tmp_path):
+    (path := tmp_path / "list").write_text("Isa\n[one]\nSki\n[two]\nKasu\n")
+    (other := tmp_path / "other").write_text("[three]\nKASU\n")
+    samples, _ = synthetic.speak(["ski", "kasu", "isa"], np.random.RandomState(1))
+    recognizer = Recognizer.load(trained.model, important=path, state="one")
+    for options, text in [
+        ({"state": "two"}, "ski Kasu Isa"),
+        ({"state": "two", "important": ["SKI"]}, "SKI Kasu Isa"),
+        ({"state": "three", "important": other}, "ski KASU Isa"),
+        ({"state": ""}, "ski kasu Isa"),
+        ({}, "Ski kasu Isa"),
+    ]:
+        assert recognizer.transcribe(samples, synthetic.RATE, **options).text == text
+
+
+def test_standing_entries_are_not_pronounced_again_for_each_list(trained, monkeypatch):
+    lists = Recognizer.load(trained.model, important=["Kasuki"]).lists
+    lists.targets(("Sakusa",), None)
+    asked, pronounce = [], lists.lexicon().pronounce
+    monkeypatch.setattr(
+        lists.lexicon(), "pronounce", lambda own: pronounce(asked.extend(own) or own)
+    )
+    assert {*lists.targets(("Ukisa",), None).forms} == {"ukisa", "kasuki"} and asked == ["ukisa"]

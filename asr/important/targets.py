@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress, pairwise, product
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from asr.graph.decoding import DecodingGraph
 from asr.important.margins import FOR_PHONES, FOR_TOKENS, UNCOMMON, Policy
 from asr.important.spotting import Units
 from asr.important.trie import (
+    END,
     UNKNOWN,
     Trie,
     letter_symbols,
@@ -31,6 +33,7 @@ from asr.text.lexicon import Lexicon
 from asr.text.sounds import sound_keys
 
 MOST_LETTERS = 100
+Chains = tuple[int, np.ndarray]  # the number of ways to say a form; each one's columns, then END
 
 
 @dataclass(eq=False)
@@ -69,7 +72,7 @@ def prepare(
     weight: float | None,
     topology: AnyTopology,
     graph: DecodingGraph,
-    lexicon: Callable[[], Lexicon],
+    chains: Callable[[str], Chains],
 ) -> Targets:
     if weight is not None and not 0 < weight < math.inf:
         raise InputError(f"the important words' weight must be above 0, not {weight}")
@@ -86,7 +89,7 @@ def prepare(
             if not targets.entry(number).sounds_like:
                 report_same(targets, number, targets.spoken[form])
         leave_common(targets, graph)
-        add_states(targets, topology, lexicon)
+        add_states(targets, chains)
     return targets
 
 
@@ -212,19 +215,27 @@ def leave_common(targets: Targets, graph: DecodingGraph) -> None:
     targets.owners = list(compress(targets.owners, rare))
 
 
-def add_states(targets: Targets, topology: Topology, lexicon: Callable[[], Lexicon]) -> None:
-    words = {word for form in targets.forms for word in form.split()}
-    said = lexicon().pronounce(words) if words else {}
-    keep_forms(targets, [all(word in said for word in form.split()) for form in targets.forms])
+def add_states(targets: Targets, chains: Callable[[str], Chains]) -> None:
+    found = list(map(chains, targets.forms))
+    keep_forms(targets, [count > 0 for count, _ in found])
+    kept = np.arange(len(targets.forms)).repeat([count for count, _ in found if count]).tolist()
+    targets.owners = [targets.owners[own] for own in kept]
+    targets.forms = [targets.forms[own] for own in kept]
+    if kept:
+        targets.trie = state_trie(np.concatenate([columns for _, columns in found]))
+
+
+def form_chains(topology: Any, lexicon: Callable[[], Lexicon], form: str) -> Chains:
+    """There are none if the lexicon cannot say one of its words."""
+    said = lexicon().pronounce(words := form.split())
+    if len(said) < len({*words}):
+        return 0, np.zeros(0, np.int32)
     chains = [
-        (owner, form, chain)
-        for owner, form in zip(targets.owners, targets.forms, strict=True)
-        for variants in list(product(*(said[word] for word in form.split()[:2])))[:4]
-        for chain in state_chains(topology, [*variants, *(said[w][0] for w in form.split()[2:])])
+        np.append(chain, END)
+        for variants in list(product(*(said[word] for word in words[:2])))[:4]
+        for chain in state_chains(topology, [*variants, *(said[word][0] for word in words[2:])])
     ]
-    targets.owners, targets.forms = [own[0] for own in chains], [own[1] for own in chains]
-    if chains:
-        targets.trie = state_trie([own[2] for own in chains])
+    return len(chains), np.concatenate(chains).astype(np.int32)
 
 
 def state_chains(topology: Topology, words: Sequence) -> list[np.ndarray]:

@@ -74,9 +74,9 @@ def letter_trie(symbols: np.ndarray, tokens: Tokens) -> Trie:
     return index_steps(nodes, token_steps(nodes, tokens), firsts)
 
 
-def state_trie(forms: Sequence[np.ndarray]) -> Trie:
-    """Each form is the columns of its states."""
-    nodes, firsts = grow(np.concatenate([np.append(own, END) for own in forms]).astype(np.int32))
+def state_trie(columns: np.ndarray) -> Trie:
+    """int32[n]: for each form, the columns of its states and then END."""
+    nodes, firsts = grow(columns)
     steps = np.zeros(len(nodes) - 1, STEP)
     steps["source"], steps["column"] = nodes["parent"][1:], nodes["symbol"][1:]
     steps["target"] = np.arange(1, len(nodes))

@@ -1,6 +1,7 @@
 import itertools
 import math
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
@@ -14,7 +15,7 @@ from asr.acoustic.tokens import TokenTopology
 from asr.graph.building import build_graph
 from asr.important.boosting import boost
 from asr.important.spotting import Beam, Frames, Units, spot
-from asr.important.targets import plain_forms, prepare
+from asr.important.targets import form_chains, plain_forms, prepare
 from asr.important.trie import letter_symbols, letter_trie, tokens_of
 from asr.lattice import Weights
 from asr.lattice.storage import decode_lattice, encode_lattice
@@ -54,7 +55,9 @@ def test_a_list_gives_the_best_path_and_cost_of_a_rebuilt_graph(engine, seed):
         make_engine(engine, g, options).decode(Scores(log_probs, 0.01)) for g in graphs
     )
     entries = as_entries({"ba": 1, "bb": 2, "a": 0.01})
-    targets = prepare(entries, 30, topology, graphs[0], lambda: LEXICON)
+    targets = prepare(
+        entries, 30, topology, graphs[0], partial(form_chains, topology, lambda: LEXICON)
+    )
     boosted = boost(plain, log_probs, targets, graphs[0])
     assert boosted.best_words() == rebuilt.best_words()
     assert boosted.distances()[0][-1] == pytest.approx(rebuilt.distances()[0][-1], abs=0.01)
