@@ -142,9 +142,10 @@ def perplexity(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Measure how well a model predicts a text."""
-    from asr import lm
+    from asr.lm import read_arpa
+    from asr.lm.evaluation import perplexity_of_files
 
-    result = lm.perplexity(lm.read_arpa(model), lm.read_sentences(texts, as_is=True), as_is)
+    result = perplexity_of_files(read_arpa(model), texts, as_is)
     if as_json:
         names = ("sentences", "words", "oovs", "log_prob", "normalised")
         figures = {

@@ -1,6 +1,6 @@
 """Reading and writing ARPA files, plain or gzipped.
 
-Both work on blocks of lines, so that the loops over single fields are compiled.
+Both work on blocks of lines, so that NumPy loops over the single fields.
 """
 
 import gzip
@@ -8,18 +8,19 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
-from itertools import islice
+from functools import cache, partial
 from typing import Any, get_args
 
 import numpy as np
 
 from asr.errors import InputError
-from asr.files import PathLike, read_lines
+from asr.files import PathLike
 from asr.lm.assembly import Section, assemble, join
 from asr.lm.fields import Fields, WordIndex, split_lines
 from asr.lm.ngram import BOS, EOS, LOG_ZERO, MARKERS, Example, NgramModel, Units
+from asr.lm.passages import Passages
 from asr.saving import replacing
+from asr.threads import in_threads
 
 LN_10 = math.log(10)
 BLOCK_LINES = 1 << 13
@@ -39,6 +40,7 @@ def write_arpa(model: NgramModel, path: PathLike) -> None:
 
 def format_arpa(model: NgramModel) -> Iterator[bytes]:
     words = np.array([word.encode() for word in model.words], object)
+    spaced = words + b" "
     if model.examples:
         yield f"# oov-units {model.units}\n".encode()
         yield from (f"# oov {kind} {n:g} {word}\n".encode() for word, kind, n in model.examples)
@@ -48,15 +50,35 @@ def format_arpa(model: NgramModel) -> Iterator[bytes]:
     for order, table in enumerate(model.tables, 1):
         yield b"\n\\%d-grams:\n" % order
         has_backoffs = order < model.order
-        line = b"%.6f\t" + b" ".join([b"%s"] * order) + (b"\t%.6f\n" if has_backoffs else b"\n")
+        spellings = [*[spaced] * (order - 1), words + (b"\t" if has_backoffs else b"\n")]
         for start in range(0, len(table), BLOCK_LINES):
             block = slice(start, start + BLOCK_LINES)
-            columns = [table.log_probs[block] / LN_10, words[model.ngrams(order, block)]]
+            columns = format_logs(table.log_probs[block], b"\t")
+            columns += map(np.take, spellings, model.ngrams(order, block).T)
             if has_backoffs:
-                columns.append(table.log_backoffs[block] / LN_10)
-            fields = np.column_stack(columns)
-            yield line * len(fields) % tuple(fields.ravel().tolist())
+                columns += format_logs(table.log_backoffs[block], b"\n")
+            yield b"".join(np.column_stack(columns).ravel().tolist())
     yield b"\n\\end\\\n"
+
+
+def format_logs(logs: np.ndarray, ending: bytes) -> list[np.ndarray]:
+    """Natural logs in base 10, as "%.6f" and the `ending`, in two columns of bytes objects."""
+    log10s = (logs / LN_10).astype(np.float64)
+    millionths = np.rint(np.abs(log10s) * 1e6)  # for a float32, the product is exact
+    usual = millionths < 1e7
+    upper, lower = np.divmod(np.where(usual, millionths, 0).astype(np.int32), 1000)
+    heads, tails = numerals(ending)
+    columns = [heads.take(upper + 10_000 * np.signbit(log10s)), tails.take(lower)]
+    columns[0][~usual], columns[1][~usual] = [b"%.6f" % own for own in log10s[~usual]], ending
+    return columns
+
+
+@cache
+def numerals(ending: bytes) -> tuple[np.ndarray, np.ndarray]:
+    """0.000 to 9.999 and then their negatives; 000 to 999 with the `ending`."""
+    digits = np.array([b"%03d" % number for number in range(1000)], object)
+    units = np.array([b"%s%d." % (sign, n) for sign in (b"", b"-") for n in range(10)], object)
+    return np.add.outer(units, digits).ravel(), digits + ending
 
 
 def read_arpa(path: PathLike) -> NgramModel:
@@ -74,9 +96,10 @@ class ArpaReader:
 
     def __init__(self, path: PathLike) -> None:
         self.path = path
-        self.lines = read_lines(path)
+        self.lines = Passages(path)
         self.number, self.line = 0, ""
         self.ids: dict[str, int] = {}
+        self.index = WordIndex(self.ids)
         self.examples: list[Example] = []
         self.units: Any = NgramModel.units
 
@@ -84,7 +107,8 @@ class ArpaReader:
         return InputError(f"{self.path}, line {number}: {cause}")
 
     def step(self) -> None:
-        self.number, self.line = next(self.lines, (self.number, ""))
+        self.line = self.lines.next_line()
+        self.number = self.lines.number
 
     def expect(self, heading: str) -> None:
         if not self.line:
@@ -126,44 +150,37 @@ class ArpaReader:
     def read_section(self, order: int, size: int) -> Section:
         self.expect(f"\\{order}-grams:")
         heading = self.number
-        blocks = [self.parse(order, numbers, lines) for numbers, lines in self.blocks()]
-        section = join(blocks)
+        blocks = self.lines.up_to_heading()
+        parse = partial(self.parse, order)
+        # The 1-grams are numbered as they come.
+        parsed = list(map(parse, blocks) if order == 1 else in_threads(parse, blocks))
+        section = join(parsed or [parse((heading, b""))])
+        if order == 1:
+            self.index = WordIndex(self.ids)
+        self.step()
         if self.line and len(section.lines) != size:
             cause = f"{len(section.lines)} {order}-grams follow, but the header declares {size}"
             raise self.error(heading, cause)
         return section
 
-    def blocks(self) -> Iterator[tuple[list[int], list[str]]]:
-        """Line numbers and lines, up to the next heading or the end of the file."""
-        while True:
-            numbers: list[int] = []
-            lines: list[str] = []
-            for number, line in islice(self.lines, BLOCK_LINES):
-                if line[0] == "\\":
-                    yield numbers, lines
-                    self.number, self.line = number, line
-                    return
-                numbers.append(number)
-                lines.append(line)
-            yield numbers, lines
-            if not lines:
-                self.line = ""
-                return
-            self.number = numbers[-1]
-
-    def parse(self, order: int, numbers: list[int], lines: list[str]) -> Section:
+    def parse(self, order: int, block: tuple[int, bytes]) -> Section:
+        """`block` has the number of its first line, and the lines."""
+        first, lines = block
         fields, widths = split_lines(lines)
-        starts, at = widths.cumsum() - widths, np.array(numbers, np.int32)
+        filled = np.flatnonzero(widths)
+        widths, at = widths[filled], (first + filled).astype(np.int32)
+        starts = widths.cumsum() - widths
         if (bad := (widths <= order) | (widths > order + 2)).any():
             form = f"a log probability, {order} word(s) and perhaps a back-off weight"
-            raise self.error(at[bad.argmax()], f'expected {form}, not "{lines[bad.argmax()][:60]}"')
+            line = lines.split(b"\n")[filled[bad.argmax()]].decode().strip()
+            raise self.error(at[bad.argmax()], f'expected {form}, not "{line[:60]}"')
         log_probs = self.parse_logs(fields.take(starts), at, "log probability", 0)
         log_backoffs, given = np.zeros_like(log_probs), widths == order + 2
         weights = fields.take(starts[given] + order + 1)
         log_backoffs[given] = self.parse_logs(weights, at[given], "back-off weight", 99)
         words = fields.take((starts[:, None] + np.arange(1, order + 1)).ravel())
         if order == 1:
-            spellings = map(words.string, range(len(lines)))
+            spellings = words.strings()
             ids = np.array([self.ids.setdefault(w, len(self.ids)) for w in spellings], np.int32)
         else:
             ids = self.index.find(words)
@@ -182,11 +199,6 @@ class ArpaReader:
         if bad.any():
             first = int(bad.argmax())
             raise self.error(numbers[first], cause.format(fields.string(first)[:60]))
-
-    @cached_property
-    def index(self) -> WordIndex:
-        """First used when the 1-grams are all read."""
-        return WordIndex(list(self.ids))
 
     def words(self) -> list[str]:
         """The vocabulary, with markers such as `<UNK>` in their usual letter case."""

@@ -3,14 +3,18 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from asr.errors import InputError
 from asr.files import PathLike
-from asr.lm.automaton import WordModel
 from asr.lm.ngram import MARKERS, class_name, member_word
 from asr.text.important import Entry, read_sections
+
+if TYPE_CHECKING:
+    from asr.lm.automaton import WordModel  # it brings Numba, which `asr lm` does without
 
 Classes = Mapping[str, Sequence[Entry]]  # the members, by the class's name in lower case
 MOST_ARCS = 20_000_000
@@ -35,7 +39,7 @@ def members_of(classes: Classes) -> dict[str, Entry]:
     return {member_word(name, own.text): own for name in classes for own in classes[name]}
 
 
-def filled(model: WordModel, classes: Classes) -> WordModel:
+def filled(model: "WordModel", classes: Classes) -> "WordModel":
     """p(member | h) = p(class | h) weight / Σ weights. The history after it is its class."""
     if not classes:
         return model
@@ -63,4 +67,4 @@ def filled(model: WordModel, classes: Classes) -> WordModel:
         costs=old.costs[arcs] + np.array(costs, np.float32)[labels],
         targets=old.targets[arcs],
     )
-    return WordModel(words, automaton)
+    return replace(model, words=words, automaton=automaton)

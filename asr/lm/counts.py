@@ -11,6 +11,7 @@ from operator import add
 import numpy as np
 
 from asr.errors import InputError
+from asr.lm.hashing import KeyIndex
 from asr.lm.ngram import BOS, EOS, MARKERS, UNK, pack
 
 UNK_ID, BOS_ID, EOS_ID = map(MARKERS.index, (UNK, BOS, EOS))
@@ -91,8 +92,7 @@ def count_ngrams(
             targeted.append(np.bincount(own, minlength=len(distinct)))
         if length < order:
             ending = np.full_like(tokens, -1)
-            ranks = np.arange(len(distinct), dtype=np.int32).repeat(frequency)
-            ending[1:][np.flatnonzero(inside)[occurrences.argsort()]] = ranks
+            ending[1:][inside] = KeyIndex(distinct).find(occurrences)
     return NgramCounts(words, keys, counts, () if target is None else targeted, alpha, unknown)
 
 

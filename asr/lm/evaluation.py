@@ -2,17 +2,21 @@
 
 import logging
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import TypeVar
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from asr.errors import InputError
+from asr.files import PathLike
+from asr.lm.fields import Lines, WordIndex, join_words, split_lines
 from asr.lm.ngram import BOS, EOS, MARKERS, UNK, NgramModel, NgramTable
-from asr.lm.sentences import split_words
+from asr.lm.sentences import read_unsplit, split_words
+from asr.threads import in_threads
 
+T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 MISSING_UNK_LOG_PROB = -100 * math.log(10)  # KenLM's value for a model without <unk>
@@ -30,6 +34,16 @@ class Perplexity:
     known_log_prob: float = 0.0
     oov_log_prob: float = 0.0
     normalised: bool = False  # whether the text was normalised, or scored as it is
+
+    def __add__(self, other: "Perplexity") -> "Perplexity":
+        return Perplexity(
+            self.sentences + other.sentences,
+            self.words + other.words,
+            self.oovs + other.oovs,
+            self.known_log_prob + other.known_log_prob,
+            self.oov_log_prob + other.oov_log_prob,
+            self.normalised,
+        )
 
     @property
     def log_prob(self) -> float:
@@ -57,14 +71,24 @@ def perplexity(
 
     By default both are tried, and `prefers_normalised` chooses.
     """
+    return measure(model, map(join_words, in_batches(sentences)), as_is)
+
+
+def perplexity_of_files(
+    model: NgramModel, paths: Iterable[PathLike], as_is: bool | None = None
+) -> Perplexity:
+    """The same for what `read_sentences` reads, without making a string of each word."""
+    return measure(model, map(as_lines, in_batches(read_unsplit(paths))), as_is)
+
+
+def measure(model: NgramModel, batches: Iterable[Lines], as_is: bool | None) -> Perplexity:
     scorable = with_unk(model)
     modes = [False, True] if as_is is None else [not as_is]
     scorers = [Scorer(scorable, normalised) for normalised in modes]
-    remaining = iter(sentences)
-    while batch := list(islice(remaining, BATCH_SENTENCES)):
-        for scorer in scorers:
-            scorer.add(batch)
-    first, last = scorers[0].total, scorers[-1].total
+    totals = [Perplexity(normalised=normalised) for normalised in modes]
+    for parts in in_threads(lambda batch: [own.score(batch) for own in scorers], batches):
+        totals = [total + part for total, part in zip(totals, parts, strict=True)]
+    first, last = totals[0], totals[-1]
     result = last if as_is is None and prefers_normalised(model, first, last) else first
     if not result.sentences:
         raise InputError("the text to score has no words")
@@ -73,6 +97,16 @@ def perplexity(
     if result.oovs and scorable is not model:
         logger.warning("the model has no %s, so each OOV gets a probability of 1e-100", UNK)
     return result
+
+
+def in_batches(sentences: Iterable[T]) -> Iterator[list[T]]:
+    remaining = iter(sentences)
+    while batch := list(islice(remaining, BATCH_SENTENCES)):
+        yield batch
+
+
+def as_lines(sentences: Iterable[str]) -> Lines:
+    return split_lines("\n".join([*sentences, ""]).encode())
 
 
 def prefers_normalised(model: NgramModel, written: Perplexity, normalised: Perplexity) -> bool:
@@ -102,35 +136,33 @@ def with_unk(model: NgramModel) -> NgramModel:
 
 
 class Scorer:
-    """Adds up one reading of a text."""
+    """Scores one reading of a text."""
 
     def __init__(self, model: NgramModel, normalised: bool) -> None:
-        self.model = model
-        self.total = Perplexity(normalised=normalised)
+        self.model, self.normalised = model, normalised
         # Of spellings that differ only in case, the likeliest comes last, and so stays.
         ranking = model.tables[0].log_probs.argsort(kind="stable").tolist()
         self.ids = {model.words[i].lower() if normalised else model.words[i]: i for i in ranking}
         self.ids.update({marker: model.words.index(marker) for marker in MARKERS})
+        self.index = WordIndex(self.ids)
 
-    def add(self, sentences: Sequence[Sequence[str]]) -> None:
-        total, order = self.total, self.model.order
-        if total.normalised:
-            sentences = [words for given in sentences if (words := split_words(" ".join(given)))]
-        if not sentences:
-            return
-        unk, opening = self.ids[UNK], [-1] * order + [self.ids[BOS]]
-        ids: list[int] = []
-        for sentence in sentences:
-            ids += [*opening, *(self.ids.get(word, unk) for word in sentence), self.ids[EOS]]
-        # The padding keeps a history from reaching into the sentence before.
-        ngrams = sliding_window_view(np.array(ids, np.int32), order + 1)
-        ngrams = ngrams[(ngrams[:, -1] >= 0) & (ngrams[:, -2] >= 0), 1:]
-        log_probs, oov = self.model.log_probs(ngrams), ngrams[:, -1] == unk
-        self.total = Perplexity(
-            total.sentences + len(sentences),
-            total.words + len(ngrams) - len(sentences),
-            total.oovs + int(oov.sum()),
-            total.known_log_prob + float(log_probs[~oov].sum()),
-            total.oov_log_prob + float(log_probs[oov].sum()),
-            total.normalised,
-        )
+    def score(self, sentences: Lines) -> Perplexity:
+        if self.normalised:
+            spoken = filter(None, map(split_words, sentences.strings()))
+            sentences = as_lines(map(" ".join, spoken))
+        words, lengths = self.index.find(sentences.fields), sentences.widths
+        words[words < 0] = self.ids[UNK]
+        ngrams = self.ngrams(words, lengths)
+        log_probs, oov = self.model.log_probs(ngrams), ngrams[:, -1] == self.ids[UNK]
+        known, unknown = float(log_probs[~oov].sum()), float(log_probs[oov].sum())
+        return Perplexity(len(lengths), len(words), int(oov.sum()), known, unknown, self.normalised)
+
+    def ngrams(self, words: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """Each word and each sentence end after its history, int32[tokens, order]."""
+        ends = lengths.cumsum()
+        columns = [np.insert(words, ends, self.ids[EOS])]
+        firsts = ends - lengths + np.arange(len(ends))
+        for back in range(1, self.model.order):
+            columns.append(np.roll(columns[-1], 1))
+            columns[-1][firsts] = self.ids[BOS] if back == 1 else -1
+        return np.stack(columns[::-1]).T

@@ -7,6 +7,7 @@ import numpy as np
 
 from asr.errors import InputError
 from asr.lm.counts import BOS_ID, NgramCounts
+from asr.lm.hashing import KeyIndex
 from asr.lm.ngram import LOG_ZERO, NgramModel, NgramTable, pack, unpack
 
 logger = logging.getLogger(__name__)
@@ -62,7 +63,7 @@ def find_suffixes(counts: NgramCounts) -> list[np.ndarray]:
     suffixes = [np.zeros(len(counts.words), np.int32)]
     for lower, keys in zip(counts.keys, counts.keys[1:], strict=False):
         histories, words = unpack(keys)
-        suffixes.append(lower.searchsorted(pack(suffixes[-1][histories], words)).astype(np.int32))
+        suffixes.append(KeyIndex(lower).find(pack(suffixes[-1][histories], words)))
     return suffixes
 
 

@@ -8,9 +8,12 @@ word order. Unigrams have history 0, so a unigram's index is its word id.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
+
+from asr.lm.hashing import KeyIndex
 
 BOS, EOS, UNK = "<s>", "</s>", "<unk>"
 MARKERS = (UNK, BOS, EOS)
@@ -54,20 +57,14 @@ def split_member(word: str) -> tuple[str | None, str]:
 
 def pack(histories: np.ndarray, words: np.ndarray) -> np.ndarray:
     """The int64 keys of n-grams. A key is negative where either part is −1."""
-    return (histories.astype(np.int64) << 32) | words
+    keys = np.left_shift(histories, 32, dtype=np.int64)
+    keys |= words
+    return keys
 
 
 def unpack(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The int32 history indices and last words of `keys`."""
     return (keys >> 32).astype(np.int32), keys.astype(np.int32)
-
-
-def locate(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """The index of each of `wanted` in the sorted `keys`, or −1."""
-    if not len(keys):
-        return np.full(len(wanted), -1)
-    indices = np.searchsorted(keys, wanted)
-    return np.where(keys.take(indices, mode="clip") == wanted, indices, -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +77,10 @@ class NgramTable:
 
     def __len__(self) -> int:
         return len(self.keys)
+
+    @cached_property
+    def index(self) -> KeyIndex:
+        return KeyIndex(self.keys)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +111,7 @@ class NgramModel:
         """The index of each row of int[n, k] in the table of order k, or −1."""
         indices = ngrams[:, 0]
         for column in range(1, ngrams.shape[1]):
-            indices = locate(self.tables[column].keys, pack(indices, ngrams[:, column]))
+            indices = self.tables[column].index.find(pack(indices, ngrams[:, column]))
         return indices
 
     def log_probs(self, ngrams: np.ndarray) -> np.ndarray:
@@ -120,11 +121,13 @@ class NgramModel:
         In a history, −1 stands for no word.
         """
         words = ngrams[:, -1]
-        log_probs = self.tables[0].log_probs[words].astype(np.float64)
+        log_probs = self.tables[0].log_probs.take(words).astype(np.float64)
         for order in range(2, min(ngrams.shape[1], self.order) + 1):
             lower, table = self.tables[order - 2], self.tables[order - 1]
             histories = self.find(ngrams[:, -order:-1])
-            log_probs[histories >= 0] += lower.log_backoffs[histories[histories >= 0]]
-            listed = locate(table.keys, pack(histories, words))
-            log_probs[listed >= 0] = table.log_probs[listed[listed >= 0]]
+            listed = table.index.find(pack(histories, words))
+            rows = np.flatnonzero((listed < 0) & (histories >= 0))
+            log_probs[rows] += lower.log_backoffs.take(histories.take(rows))
+            if len(table):
+                log_probs = np.where(listed < 0, log_probs, table.log_probs.take(listed))
         return log_probs

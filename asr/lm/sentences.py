@@ -2,13 +2,16 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import TypeVar
 
 from asr.errors import InputError
 from asr.files import PathLike, read_lines
 from asr.lm.ngram import BOS, EOS, MARKERS, UNK
 from asr.progress import track
 from asr.text.normalise import composed, normalise
+
+T = TypeVar("T")
 
 # As in an ARPA file, only ASCII white space divides words: a no-break space may lie inside one.
 WORD = re.compile(r"\S(?:[^\t-\r ]*\S)?")
@@ -24,18 +27,31 @@ def read_sentences(
     Lines without words are left out, and so are `<s>` and `</s>` around a line. With the `tokens`
     of classes, those are kept, and any other is refused.
     """
+
+    def split(line: str, path: PathLike, number: int) -> list[str]:
+        if tokens and "<" in line:
+            return with_tokens(line, as_is, tokens, f"{path}, line {number}")
+        return split_words(line, as_is)
+
+    return read_each(paths, split)
+
+
+def read_unsplit(paths: PathLike | Iterable[PathLike]) -> Iterator[str]:
+    """The sentences as they are, each as one string with spaces between its words."""
+    return read_each(paths, lambda line, *_: spaced(line))
+
+
+def read_each(
+    paths: PathLike | Iterable[PathLike], convert: Callable[[str, PathLike, int], T]
+) -> Iterator[T]:
     for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
         empty = True
         for number, line in track(read_lines(path), f"reading {path}"):
             if "<" in line:
                 line = strip_markers(line, f"{path}, line {number}")
-            if tokens and "<" in line:
-                words = with_tokens(line, as_is, tokens, f"{path}, line {number}")
-            else:
-                words = split_words(line, as_is)
-            if words:
+            if sentence := convert(line, path, number):
                 empty = False
-                yield words
+                yield sentence
         if empty:
             raise InputError(f"{path}: no words")
 
@@ -59,10 +75,15 @@ def read_vocabulary(path: PathLike, as_is: bool = False) -> set[str]:
     return vocabulary
 
 
+def spaced(line: str) -> str:
+    """With only spaces between its words. No other white space is printable."""
+    return line if line.isprintable() else " ".join(WORD.findall(line))
+
+
 def split_words(line: str, as_is: bool = False) -> list[str]:
     """`<unk>` stays what it is, in either mode."""
     if as_is:
-        return WORD.findall(line)
+        return line.split() if line.isprintable() else WORD.findall(line)
     first, *rest = line.split(UNK)
     words = normalise(first)
     for part in rest:

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from lm.slow import arpa_text, random_entries, random_text, sentence_log_prob
 
+from asr import files
 from asr.errors import InputError
-from asr.lm import arpa, estimate, perplexity, read_arpa, write_arpa
+from asr.lm import arpa, estimate, passages, perplexity, read_arpa, write_arpa
 
 CLEAN = """\\data\\
 ngram 1=4
@@ -28,6 +29,8 @@ ngram 2=2
 @pytest.fixture(autouse=True, params=[2, 1000])
 def block_lines(request, monkeypatch):
     monkeypatch.setattr(arpa, "BLOCK_LINES", request.param)
+    monkeypatch.setattr(files, "BLOCK", 5 * request.param)
+    monkeypatch.setattr(passages, "BLOCK_CHARACTERS", 10 * request.param)
 
 
 @pytest.fixture
@@ -72,6 +75,9 @@ def test_gzipped_output_is_reproducible(tmp_path, read):
         ("\n", "\r\n"),
         ("\n", " \t\n\n"),
         ("\n\n", "\n"),
+        ("\n", "\r"),
+        ("\n", "\n \t"),
+        ("\n", "\xa0\n\ufeff\u3000\n"),
         ("\t", "  "),
         (" ", "\t"),
         ("=", " =  "),
@@ -112,6 +118,20 @@ def test_a_broken_file_is_named_with_line_and_cause(read, old, new, message):
     with pytest.raises(InputError) as error:
         read(CLEAN.replace(old, new))
     assert f"lm.arpa{message}" in str(error.value)
+
+
+def test_an_endless_line_is_refused(read, monkeypatch):
+    monkeypatch.setattr(passages, "LONGEST_LINE", 40)
+    monkeypatch.setattr(files, "BLOCK", 10)
+    with pytest.raises(InputError, match="line 12: over 40 characters long"):
+        read(CLEAN.replace("-0.125", "-0." + "1" * 40))
+
+
+def test_numbers_are_written_as_python_writes_them():
+    usual = np.random.default_rng(0).normal(0, 12, 10_000)
+    logs = np.array([*usual, 0, -0.0, -1e-9, -23.02585, -1e30, -np.inf, np.nan], np.float32)
+    heads, tails = arpa.format_logs(logs, b"\n")
+    assert list(heads + tails) == [b"%.6f\n" % own for own in logs / arpa.LN_10]
 
 
 def test_a_file_cut_anywhere_is_refused(read):

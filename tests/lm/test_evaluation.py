@@ -3,7 +3,7 @@ from lm.peer import READ_BY_KENLM, REFUSED_BY_KENLM, kenlm_figures, text_for
 from lm.slow import random_text
 
 from asr.errors import InputError
-from asr.lm import estimate, evaluation, perplexity, read_arpa, write_arpa
+from asr.lm import estimate, evaluation, perplexity, read_arpa, read_sentences, write_arpa
 
 
 def figures(model, sentences, **options):
@@ -63,3 +63,17 @@ def test_mostly_unknown_text_is_warned_of(caplog):
 def test_no_text_is_refused():
     with pytest.raises(InputError, match="no words"):
         perplexity(estimate([["a"]], 2), [])
+
+
+@pytest.mark.parametrize("as_is", [None, True, False])
+def test_a_file_scores_as_its_sentences_do(tmp_path, as_is):
+    path = tmp_path / "text"
+    path.write_text("<s> a  b </s>\n\n...\nA,\tb\xa0 a\xa0b <UNK>\n<s>\n", encoding="utf-8")
+    model = estimate([["a", "b"], ["a\xa0b"]], 3)
+    expected = perplexity(model, read_sentences(path, as_is=True), as_is)
+    assert evaluation.perplexity_of_files(model, [path], as_is) == expected
+
+
+def test_a_word_in_a_list_may_hold_a_space():
+    result = perplexity(estimate([["new york"]], 2), [["new york", "york"]], as_is=True)
+    assert (result.words, result.oovs) == (2, 1)
