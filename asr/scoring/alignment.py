@@ -5,7 +5,7 @@ preferred, then an insertion, then a deletion. Other orders change the number of
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple
 
 from asr.errors import InputError
 from asr.scoring.sequences import align_sequences
@@ -42,9 +42,10 @@ def align(
 ) -> dict[str, Alignment]:
     """Align the (reference, hypothesis) of each utterance, keeping their order."""
     labels = Labels(fold)
-    done: dict[str, Alignment] = {}
-    plain: dict[str, tuple[Sequence[str], Sequence[str]]] = {}
-    for name, (reference, hypothesis) in pairs.items():
+    with_choices: dict[str, Alignment] = {}
+    plain: list[Any] = []  # the pairs with only words
+    for name, pair in pairs.items():
+        reference, hypothesis = pair
         if isinstance(reference, str) or isinstance(hypothesis, str):
             raise TypeError(f"utterance {name}: expected a list of words, not a string")
         if len(reference) * len(hypothesis) > MAX_CELLS:
@@ -55,10 +56,9 @@ def align(
         if Choice in map(type, reference) or Choice in map(type, hypothesis):
             from asr.scoring.networks import align_networks  # Numba takes a second to load
 
-            done[name] = Alignment(*align_networks(reference, hypothesis, labels, *costs))
+            with_choices[name] = Alignment(*align_networks(reference, hypothesis, labels, *costs))
         else:
-            plain[name] = cast("tuple[Sequence[str], Sequence[str]]", (reference, hypothesis))
-    found = align_sequences(list(plain.values()), labels, *costs)
-    for (name, pair), edits in zip(plain.items(), found, strict=True):
-        done[name] = Alignment(*pair, edits)
-    return {name: done[name] for name in pairs}
+            plain.append(pair)
+    found = zip(plain, align_sequences(plain, labels, *costs), strict=True)
+    others = (Alignment(said, heard, edits) for (said, heard), edits in found)
+    return {name: with_choices.get(name) or next(others) for name in pairs}

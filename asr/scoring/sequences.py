@@ -25,7 +25,7 @@ def align_sequences(
 ) -> list[str]:
     """The edits of each (reference, hypothesis)."""
     edits = [""] * len(pairs)
-    for batch in _batches([(len(said), len(heard)) for said, heard in pairs]):
+    for batch in _batches(*(np.array([len(pair[side]) for pair in pairs]) for side in (0, 1))):
         references, rows = _pad([pairs[k][0] for k in batch], labels)
         hypotheses, columns = _pad([pairs[k][1] for k in batch], labels)
         moves = _best_moves(references, hypotheses, substitution, gap)
@@ -34,19 +34,15 @@ def align_sequences(
     return edits
 
 
-def _batches(sizes: list[tuple[int, int]]) -> Iterator[list[int]]:
+def _batches(rows: np.ndarray, columns: np.ndarray) -> Iterator[list[int]]:
     """Group utterances of like length, so that little of a batch is padding."""
-    batch: list[int] = []
-    widest = 0
-    for k in sorted(range(len(sizes)), key=sizes.__getitem__):
-        rows, columns = sizes[k]
-        if batch and (len(batch) + 1) * (rows + 1) * (max(widest, columns) + 1) > BATCH_CELLS:
-            yield batch
-            batch, widest = [], 0
-        batch.append(k)
-        widest = max(widest, columns)
-    if batch:
-        yield batch
+    waiting = np.lexsort((columns, rows))
+    while len(waiting):
+        batch = waiting[: BATCH_CELLS // ((rows[waiting[0]] + 1) * (columns[waiting[0]] + 1)) + 1]
+        cells = (rows[batch] + 1) * (np.maximum.accumulate(columns[batch]) + 1)
+        size = max(np.count_nonzero(cells * np.arange(1, len(batch) + 1) <= BATCH_CELLS), 1)
+        yield batch[:size].tolist()
+        waiting = waiting[size:]
 
 
 def _pad(texts: list[Sequence[str]], labels: Labels) -> tuple[np.ndarray, np.ndarray]:
@@ -88,4 +84,5 @@ def _trace_back(moves: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> lis
     for step in taken[::-1]:
         moves.take(cells, out=step)
         cells -= stride[step]
-    return [path.tobytes().decode().lstrip() for path in EDIT_OF_MOVE[taken.T]]
+    letters, steps = EDIT_OF_MOVE[taken.T].tobytes().decode(), len(taken)
+    return [letters[k * steps : (k + 1) * steps].lstrip() for k in range(batch)]
