@@ -50,13 +50,17 @@ def passage_item(passage: Passage, clip: Clip | str, empty: str) -> Element:
         tag("b", f"{segment.confidence:.2f}", title="Confidence") if rated else None,
         tag("bdi", result.id),
         tag("span.note", times, f", channel {segment.channel}" if segment.channel else None),
-        tag("span.flags", *(tag("span", flag) for flag, shown in flags.items() if shown)),
+        tag("span.flags", *(_flag(flag) for flag, shown in flags.items() if shown)),
     )
     words = [part for step in passage.steps for part in (_step(step), " ")]
     body = tag("p.words", *words) if words else None
     if not any(step.word for step in passage.steps):
         notes.insert(0, empty)
     return tag("li", header, body, *(tag("p.note", note) for note in notes if note), **sound)
+
+
+def _flag(name: str) -> Element:
+    return tag("span.unreliable" if name == "unreliable" else "span", name)
 
 
 def _step(step: Step) -> Element:

@@ -52,7 +52,7 @@ def render_page(title: str, review: Review, clips: Clips) -> bytes:
     )
     main = tag(
         "main",
-        tag("h1", title),
+        tag("h1", f"Review of {title}"),
         *(tag("p.warning", tag("b", lead), f" {rest}") for lead, rest in _warnings(review, clips)),
         tag("dl.totals", *totals),
         _evaluation(review),
