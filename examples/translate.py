@@ -33,7 +33,8 @@ def hand_on(segment: Segment, translate: Callable[[str], str]) -> str:
         doubts = ", ".join(word.text for word in segment.words if word.status != "ok")
         return f"[held back: {segment.text}]" + (f" check: {doubts}" if doubts else "")
     names = dict.fromkeys(w.text for w in segment.words if w.important or w.status == "oov")
-    stand_ins = dict(zip(names, STAND_INS, strict=False))
+    free = (own for own in STAND_INS if own.lower() not in segment.text.lower())
+    stand_ins = dict(zip(names, free, strict=False))
     english = " ".join(stand_ins.get(word.text, word.text) for word in segment.words)
     german = translate(f"{english[0].upper()}{english[1:]}.")
     if len(stand_ins) < len(names) or any(own not in german for own in stand_ins.values()):
@@ -44,10 +45,8 @@ def hand_on(segment: Segment, translate: Callable[[str], str]) -> str:
 
 
 def main(audio: str, names: str | None = None) -> None:
-    result, translate = (
-        Recognizer.load().transcribe(audio, important=names or ()),
-        load_translator(),
-    )
+    result = Recognizer.load().transcribe(audio, important=names or ())
+    translate = load_translator()
     for segment in result.segments:
         print(f"{segment.start:.1f}\t{hand_on(segment, translate)}")
     for start, end in result.unheard:
