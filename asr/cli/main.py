@@ -1,9 +1,13 @@
 """The entry point: gathers the commands, and turns bad input into one line and an exit code."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 import typer
 
@@ -27,8 +31,23 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 
 
 @app.callback()
-def describe() -> None:
+def describe(context: typer.Context) -> None:
     """Transcribe speech; and train, run and score a recogniser."""
+    if context.invoked_subcommand in ("lm", "score"):
+        context.with_resource(text_work())
+
+
+@contextmanager
+def text_work() -> Iterator[None]:
+    """It makes many lists and no cycles, and has no use for the BLAS threads that NumPy starts."""
+    with ExitStack() as undo:
+        if gc.isenabled():
+            gc.disable()
+            undo.callback(gc.enable)
+        if "OPENBLAS_NUM_THREADS" not in os.environ:
+            os.environ["OPENBLAS_NUM_THREADS"] = "1"
+            undo.callback(os.environ.pop, "OPENBLAS_NUM_THREADS")
+        yield
 
 
 app.command()(transcribe.transcribe)
@@ -47,6 +66,7 @@ app.add_typer(graph.app, name="graph")
 def main() -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("asr").setLevel(logging.INFO)
+    atexit.register(gc.freeze)  # or Python searches every module for cycles as it exits
     # Unwinding removes temporary files and stops the workers.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # If it was closed, writing must fail as it does on a file that is open for reading.

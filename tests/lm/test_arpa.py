@@ -1,4 +1,6 @@
 import gzip
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -157,3 +159,8 @@ def test_kaldis_files_with_gaps_give_their_listed_scores(data, name):
     model = read_arpa(data / f"formats/arpa/kaldi/{name}.arpa")
     log10_prob = perplexity(model, [["a", "b"]]).log_prob / np.log(10)
     assert log10_prob == pytest.approx(-1.30490 - 0.34958 - 0.23940)
+
+
+def test_language_modelling_does_without_numba():
+    program = "import sys, asr.lm; print('numba' in sys.modules, end='')"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False"
