@@ -68,7 +68,7 @@ def build_lattice(
 def index_segments(
     segments: np.ndarray, states: StateLattice
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The start's members, the segments sorted by origin, word and node, and where each origin's begin.
+    """The start's members, the segments by origin, word and node, and where each origin's begin.
 
     Epsilon arcs may lead from the start to a first boundary. That is no pause: it takes no time.
     """
