@@ -26,6 +26,8 @@ HEADER = re.compile(
     rb"RIF[FX]|riff|RF64|FORM|caff|NIST|\.snd|fLaC|OggS|ID3|#!AMR|\x1aE\xdf\xa3|0&\xb2u|....ftyp",
     re.S,
 )
+# FFmpeg's search for a coding hidden in a WAV's samples would take longer than reading them.
+WAV_OPTIONS = {"max_size": "16384", "max_probe_packets": "1"}
 BLOCK_SECONDS = 20.0
 RUN_UP = 0.5  # seconds decoded before a span, for a lossy codec to settle
 SLACK = 0.15  # seconds by which time stamps and stated lengths may be off
@@ -94,6 +96,8 @@ def open_sound(source: Source, raw: Raw | None = None) -> Iterator["Sound"]:
             None if HEADER.match(head) else raw or TELEPHONE.get(os.path.splitext(name)[1].lower())
         )
         options = {"format_whitelist": CONTAINERS, "protocol_whitelist": "none"}
+        if head[:4] == b"RIFF":
+            options |= WAV_OPTIONS
         if raw:
             options = {"sample_rate": str(raw.rate), "ch_layout": f"{raw.channels}c"}
         try:
@@ -246,9 +250,10 @@ class Sound:
         import av
 
         position, form, converter = 0, None, None
+        tick, origin = float(self.stream.time_base), self.origin
         for frame in self.decoded():
             if frame.pts is not None:
-                stamped = round((frame.pts * self.stream.time_base - self.origin) * self.rate)
+                stamped = round((frame.pts * tick - origin) * self.rate)
                 if sought:
                     position, sought = stamped, False
                 elif SLACK < (stamped - position) / self.rate < LONGEST_GAP:
@@ -260,7 +265,8 @@ class Sound:
                 layout = frame.layout if frame.layout.nb_channels == self.channels else self.layout
                 converter = av.AudioResampler("flt", layout, self.rate)
             for converted in converter.resample(frame) if converter else ():
-                yield position, converted.to_ndarray().reshape(-1, self.channels)
+                shape = (converted.samples, self.channels)
+                yield position, np.ndarray(shape, np.float32, converted.planes[0])
                 position += converted.samples
 
     def decoded(self) -> Iterator[Any]:

@@ -44,7 +44,8 @@ def viterbi(
     np.maximum.at(furthest, graph.sources + 1, entered)
     furthest = np.maximum.accumulate(furthest)
     costs, window = np.full(end * states, np.inf), np.array([0, OUTSIDE])
-    trails = [advance(graph, chains, own, scale, beam, furthest, costs, window) for own in blocks]
+    going = (scale, beam, furthest, costs, window)
+    trails = [advance(graph, chains, own, own.max(axis=1), *going) for own in blocks]
     total, state = best_entry(graph, end, states, costs, np.inf)
     parts = [(np.empty(0, np.int32), np.empty(0, np.float32))]
     for trail in reversed(trails if total < np.inf else []):
@@ -65,7 +66,7 @@ def align_evenly(graph: TranscriptGraph, states: int, frames: int) -> np.ndarray
     return visited[np.arange(frames) * len(visited) // frames]
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, forceinline=True, _nrt=False)
 def best_entry(
     graph: TranscriptGraph, node: int, states: int, costs: np.ndarray, outside: float
 ) -> tuple[float, int]:
@@ -80,12 +81,23 @@ def best_entry(
     return best, origin
 
 
+@njit(nogil=True, forceinline=True, _nrt=False)
+def dropped(costs: np.ndarray, first: int, states: int, cutoff: float) -> bool:
+    """Drop a node if all its states lie beyond the cutoff."""
+    for state in range(first, first + states):
+        if costs[state] <= cutoff:
+            return False
+    costs[first : first + states] = np.inf
+    return True
+
+
 @njit(cache=True, nogil=True)
 @depends_on("asr.lattice.arrays")
 def advance(
     graph: TranscriptGraph,
     chains: Chains,
     log_probs: np.ndarray,
+    tops: np.ndarray,
     scale: float,
     beam: float,
     furthest: np.ndarray,
@@ -97,11 +109,12 @@ def advance(
     bases, used = np.empty(len(log_probs), np.int64), 0
     steps, misfits = np.empty(0, np.uint16), np.empty(0, np.float32)
     for frame, scores in enumerate(log_probs):
-        outside, top = 0.0 if high == OUTSIDE else np.inf, scores.max()
+        outside, top = 0.0 if high == OUTSIDE else np.inf, tops[frame]
         high, best = furthest[high + 1], np.inf
         bases[frame] = base = used - low * states
         used += (high + 1 - low) * states
-        steps, misfits = grown(steps, used), grown(misfits, used)
+        if used > len(steps):
+            steps, misfits = grown(steps, used), grown(misfits, used)
         # Going backwards lets one array hold both frames.
         for node in range(high, low - 1, -1):
             for within in range(states - 1, -1, -1):
@@ -116,11 +129,9 @@ def advance(
                 costs[state] = cost - scale * scores[column]
                 steps[base + state], misfits[base + state] = state - origin, top - scores[column]
                 best = min(best, costs[state])
-        while low < high and costs[low * states : (low + 1) * states].min() > best + beam:
-            costs[low * states : (low + 1) * states] = np.inf
+        while low < high and dropped(costs, low * states, states, best + beam):
             low += 1
-        while high > low and costs[high * states : (high + 1) * states].min() > best + beam:
-            costs[high * states : (high + 1) * states] = np.inf
+        while high > low and dropped(costs, high * states, states, best + beam):
             high -= 1
     window[0], window[1] = low, high
     return Trail(bases, steps[:used].copy(), misfits[:used].copy())

@@ -16,6 +16,7 @@ from asr.corpora.utterance import Utterance
 from asr.errors import InputError
 from asr.output.report.review import Passage
 from asr.progress import track
+from asr.threads import in_threads
 
 RATE = 16000
 BIT_RATE = 20_000
@@ -34,14 +35,17 @@ def make_clips(
     passages: Sequence[Passage], utterances: Mapping[str, Utterance]
 ) -> dict[Passage, Clip | str]:
     """Each passage's clip, or why it has none. `utterances` are for results that name no file."""
-    clips: dict[Passage, Clip | str] = {}
-    # In order of id, so that a piped recording is made once.
-    for passage in track(sorted(passages, key=lambda own: own.result.id), "Cutting audio"):
+
+    def make(passage: Passage) -> Clip | str:
         try:
-            clips[passage] = _cut(passage, _utterance(passage, utterances))
+            return _cut(passage, _utterance(passage, utterances))
         except InputError as error:
-            clips[passage] = str(error)
-    return clips
+            return str(error)
+
+    # In order of id, so that a piped recording is made once.
+    ordered = sorted(passages, key=lambda own: own.result.id)
+    clips = track(in_threads(make, ordered), "Cutting audio", len(ordered))
+    return dict(zip(ordered, clips, strict=True))
 
 
 def _utterance(passage: Passage, utterances: Mapping[str, Utterance]) -> Utterance:
