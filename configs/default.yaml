@@ -1,4 +1,4 @@
-# The most accurate GMM for about five hours of speech. These values are also what `asr train` uses
+# A plain, one-pass GMM for about five hours of speech. These values are also what `asr train` uses
 # for any key that a config leaves out. docs/training.md explains each.
 features: {size: 39, rate: 16000, normalise_variances: true}
 stages:

@@ -25,6 +25,7 @@ TEXTS = {
     "ref.txt": "ann-1 the cat sat\nann-2 on it\nbob-1 a red hat\n",
     "hyp.txt": "ann-1 The bat sat up\nann-2 on it\n",
     "names.txt": "kasu\nski\n",
+    "words.txt": "kasu\nski\n",
     "sentences.txt": "ski <author> a sak\na <topic>\n",
     "classes.txt": "[author]\nIsa, 3\nUki\n[topic]\nkasu ski\n",
     "lang/words.txt": "<eps> 0\nski 1\nsak 2\n",

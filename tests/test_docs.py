@@ -33,13 +33,7 @@ NOT_RUN = (
 )
 # What a page takes the reader to have done already.
 DECODED = ("sh", "asr decode data/test --model exp/mine --out exp/test")
-LOADED = ("python", "from asr import Recognizer; recognizer = Recognizer.load()")
-BEFORE = {
-    "confidence.md": [DECODED],
-    "lattices.md": [DECODED],
-    "report.md": [DECODED],
-    "important-words.md": [LOADED],
-}
+BEFORE = {name: [DECODED] for name in ("confidence.md", "lattices.md", "report.md")}
 
 
 def blocks(page):
