@@ -183,8 +183,8 @@ class Aligner:
             found = runs(np.where(owners == PAUSE, PAUSE, nodes))
             phones = [Interval(topology.phones[sounds[at]], *span) for at, *span in found]
         doubtful = []
-        for at, start, end in runs(np.where(is_bad, 0, PAUSE)):
-            end_at = at + np.append(is_bad[at:], False).argmin()
+        ends_at = np.flatnonzero(is_bad & np.diff(is_bad, append=False)) + 1
+        for (at, start, end), end_at in zip(runs(np.where(is_bad, 0, PAUSE)), ends_at, strict=True):
             inside = (words[own] for own, _ in groupby(owners[at:end_at]) if own != PAUSE)
             if end - start >= DOUBTFUL_SECONDS / 2:
                 doubtful.append(Interval(" ".join(inside), start, end))

@@ -16,7 +16,6 @@ from asr.lattice.lattice import ARC, PAUSE, Lattice
 from asr.lm.automaton import BackoffAutomaton, advance
 from asr.lm.ngram import member_word, split_member
 
-MOST_BONUS = math.log(1e4)  # of a weight
 SPACE = 1.0  # what `spot` pays for a space inside a word, so that it prefers a way without
 SCOPE = 3.0  # a match that loses by more, on the policy's scale, is left out of the lattice
 
@@ -24,14 +23,11 @@ Addition = tuple[str, Match, float, float]  # a word, its match, and its languag
 
 
 def boost(
-    lattice: Lattice, log_probs: np.ndarray | None, targets: Targets, graph: DecodingGraph
+    lattice: Lattice, log_probs: np.ndarray, targets: Targets, graph: DecodingGraph
 ) -> Lattice:
-    """Listed words get the user's spelling.
-
-    Without `log_probs`, float32[frames, columns], only the lattice's own words are reweighted.
-    """
+    """Listed words get the user's spelling. `log_probs` is float32[frames, columns]."""
     additions: Iterable[Addition] = ()
-    if targets.trie and log_probs is not None:
+    if targets.trie:
         matches = find_matches(lattice, log_probs, targets, graph, beam_of(targets, lattice))
         additions = weigh(matches, lattice, targets, graph)
     return with_arcs(reweight(lattice, targets, graph), additions)
@@ -44,8 +40,7 @@ def scale_of(targets: Targets, lattice: Lattice) -> float:
 
 def bonus_of(targets: Targets, entry: int, scale: float) -> float:
     """ln x of the paper's constant weight; or else of the entry's own, on the policy's scale."""
-    log_weight = min(math.log(targets.entry(entry).weight * (targets.weight or 1)), MOST_BONUS)
-    return log_weight * (1 if targets.weight else scale)
+    return targets.log_weight(entry) * (1 if targets.weight else scale)
 
 
 def weighted_words(lattice: Lattice, targets: Targets) -> np.ndarray:
@@ -86,12 +81,9 @@ def reweight(lattice: Lattice, targets: Targets, graph: DecodingGraph) -> Lattic
             if (entry := spoken.get(spelt.text.lower())) is not None:
                 arcs["boost"][arc] -= min(0, bonus_of(targets, entry, scale))
     if targets.weight:
-        model = graph.last_model
-        listed = {model.numbers[word]: own for word, own in spoken.items() if word in model.numbers}
-        factors = np.exp([bonus_of(targets, entry, scale) for entry in listed.values()])
-        numbers, known = model.number(lattice.words), np.array([*listed], np.int64)
-        nodes = len(lattice.frames)
-        arcs["boost"] += log_totals(arcs, nodes, numbers, model.automaton, known, factors)
+        model, nodes = graph.last_model, len(lattice.frames)
+        numbers = model.number(lattice.words)
+        arcs["boost"] += log_totals(arcs, nodes, numbers, model.automaton, *targets.factors)
     return replace(lattice, arcs=arcs, words=words)
 
 

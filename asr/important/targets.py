@@ -33,6 +33,7 @@ from asr.text.lexicon import Lexicon
 from asr.text.sounds import sound_keys
 
 MOST_LETTERS = 100
+MOST_BONUS = math.log(1e4)  # of a weight
 Chains = tuple[int, np.ndarray]  # the number of ways to say a form; each one's columns, then END
 
 
@@ -50,9 +51,14 @@ class Targets:
     suppresses: bool = False
     heaviest: int = 0  # the entry with the most weight
     rejected: dict[str, str] = field(default_factory=dict)  # the reason, by text
+    # With a constant weight: the listed words' numbers in the last pass's model, and each one's x.
+    factors: tuple[np.ndarray, np.ndarray] = (np.zeros(0, np.int64), np.zeros(0))
 
     def entry(self, number: int) -> Entry:
         return as_entry(self.entries[number])
+
+    def log_weight(self, number: int) -> float:
+        return min(math.log(self.entry(number).weight * (self.weight or 1)), MOST_BONUS)
 
     @cached_property
     def by_sound(self) -> dict[str, int]:
@@ -90,6 +96,10 @@ def prepare(
                 report_same(targets, number, targets.spoken[form])
         leave_common(targets, graph)
         add_states(targets, chains)
+    if weight:
+        known = graph.last_model.numbers
+        logs = {known[w]: targets.log_weight(n) for w, n in targets.spoken.items() if w in known}
+        targets.factors = np.array([*logs], np.int64), np.exp([*logs.values()])
     return targets
 
 

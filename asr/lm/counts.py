@@ -14,7 +14,7 @@ from asr.errors import InputError
 from asr.lm.hashing import KeyIndex
 from asr.lm.ngram import BOS, EOS, MARKERS, UNK, pack
 
-UNK_ID, BOS_ID, EOS_ID = map(MARKERS.index, (UNK, BOS, EOS))
+BOS_ID, EOS_ID = map(MARKERS.index, (BOS, EOS))
 ALPHA = 50.0
 
 

@@ -22,6 +22,7 @@ RATES = {
     "cer": "CER%",
     "utterance_accuracy": "UttAcc%",
 }
+LISTING_WIDTH = 100
 Interval = tuple[float, float]
 
 
@@ -91,23 +92,23 @@ def important_summary(counts: ImportantCounts) -> str:
     ).format(**vars(counts), **{key: _rate(rate) for key, rate in counts.rates().items()})
 
 
-def alignment_listing(report: Report, width: int = 100) -> str:
-    """Each utterance's words in columns, with errors marked, wrapped to `width`."""
+def alignment_listing(report: Report) -> str:
+    """Each utterance's words in columns, with errors marked."""
     blocks = []
     for name, alignment in report.alignments.items():
         counts = " ".join(f"{edit}={alignment.edits.count(edit)}" for edit in "CSDI")
         note = "  (no hypothesis)" if name in report.missing else ""
-        blocks.append("\n".join([f"{name}  {counts}{note}", *_columns(alignment, width)]))
+        blocks.append("\n".join([f"{name}  {counts}{note}", *_columns(alignment)]))
     return "\n\n".join(blocks)
 
 
-def _columns(alignment: Alignment, width: int) -> list[str]:
+def _columns(alignment: Alignment) -> list[str]:
     margin = ["REF:", "HYP:", "    "]
     lines: list[str] = []
-    used = width
+    used = LISTING_WIDTH
     for edit, said, heard in alignment.steps():
         size = max(_width(said or ""), _width(heard or ""), 1)
-        if used + 1 + size > width:
+        if used + 1 + size > LISTING_WIDTH:
             lines += margin
             used = len(margin[0])
         cells = (said, heard, edit.strip("C"))

@@ -10,7 +10,7 @@ from asr import lm
 from asr.acoustic.model import Scores
 from asr.graph.building import build_graph
 from asr.graph.decoding import DecodingGraph
-from asr.important.boosting import boost
+from asr.important.boosting import reweight
 from asr.important.targets import prepare
 from asr.lattice import Weights, rescoring
 from asr.lattice.lattice import join_lattices
@@ -75,7 +75,7 @@ def test_a_list_on_a_rescored_lattice_equals_rescoring_with_the_reweighted_trigr
     lattice = join_lattices([decode(graph, 1, 2), decode(graph, 2, 2)], [0, 14])
     targets = prepare(("ba", "b"), 30, TOPOLOGY, graph, lambda: LEXICON)
     changed = WordModel.from_model(with_weights(lm.estimate(TEXT, 3), {"ba": 30, "b": 30}))
-    boosted = boost(rescore(lattice, graph.rescoring), None, targets, graph)
+    boosted = reweight(rescore(lattice, graph.rescoring), targets, graph)
     assert_same_paths(listed(boosted), listed(rescore(lattice, changed)))
 
 
