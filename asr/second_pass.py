@@ -1,6 +1,7 @@
 """From a search's paths to a judged result: rescoring, lists, detection and repair."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from asr.acoustic.model import Scores
@@ -8,6 +9,7 @@ from asr.confidence.calibration import Calibration
 from asr.confidence.diagnosis import Diagnosis, diagnose, marked_words
 from asr.confidence.evidence import Sound, gather_evidence
 from asr.confidence.repair import Lookup
+from asr.errors import InputError
 from asr.important.boosting import boost, weighted_words
 from asr.important.lists import Lists
 from asr.important.targets import Targets
@@ -57,10 +59,11 @@ class SecondPass:
         lattice = refine(lattice)
         first = diagnosis = judge(lattice)
         if self.repairs and diagnosis and any(mismatches(diagnosis)):
-            again = self.repairs.wider().decode(Scores(log_probs, lattice.frame_shift))
-            second = judge(again := refine(again))
-            if second and second.expected_errors < diagnosis.expected_errors - LEAST_GAIN:
-                lattice, diagnosis = again, second
+            with suppress(InputError):  # a wider search may outgrow the limit on its memory
+                again = self.repairs.wider().decode(Scores(log_probs, lattice.frame_shift))
+                second = judge(again := refine(again))
+                if second and second.expected_errors < diagnosis.expected_errors - LEAST_GAIN:
+                    lattice, diagnosis = again, second
         if self.repairs and diagnosis and diagnosis.suspect:
             lattice, repaired = self.repairs.lookup.repair(lattice, log_probs, diagnosis, targets)
             diagnosis = judge(lattice) if repaired else diagnosis

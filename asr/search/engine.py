@@ -4,19 +4,23 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
 from asr.acoustic.model import Scores, Visits
 from asr.errors import InputError
 from asr.graph.decoding import DecodingGraph
-from asr.graph.layout import with_word_costs
+from asr.graph.layout import Layout, with_word_costs
 from asr.lattice.arrays import sorted_by
 from asr.lattice.building import build_lattice
 from asr.lattice.lattice import Lattice
 from asr.lattice.segments import StateLattice
 from asr.lattice.visits import visits_of
 from asr.search.options import SearchOptions
+
+# An OOV cost needs a copy of the graph's rows. By graph and cost, the engine that has one to share.
+_copies: "WeakValueDictionary[tuple[int, float], Engine]" = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -32,9 +36,14 @@ class Engine(ABC):
     """`search` needs the device, and `lattice` only a core. Threads may share a CPU engine."""
 
     def __init__(self, graph: DecodingGraph, options: SearchOptions) -> None:
-        self.graph, self.options, self.layout = graph, options, graph.layout
-        if options.weights.oov_cost and graph.classes.any():
-            self.layout = with_word_costs(graph.layout, options.weights.oov_cost * graph.classes)
+        self.graph, self.options = graph, options
+        self.layout: Layout = graph.layout
+        if (cost := options.weights.oov_cost) and graph.classes.any():
+            if other := _copies.get(key := (id(graph), cost)):
+                self.layout = other.layout
+            else:
+                self.layout = with_word_costs(graph.layout, cost * graph.classes)
+                _copies[key] = self
 
     def decode(self, scores: Scores) -> Lattice:
         return self.lattice(self.search([scores])[0])

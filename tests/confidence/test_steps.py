@@ -1,11 +1,12 @@
 """The five steps on made-up letter scores. A capital is heard unclearly."""
 
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
-from asr import lm
+from asr import InputError, lm
 from asr.acoustic.checkpoint import TokenLexicon
 from asr.acoustic.model import Scores
 from asr.acoustic.tokens import TokenTopology
@@ -37,7 +38,7 @@ def hear():
     engine, words = make_engine("native", graph, options), ["zebra", "giraffe"]
     dictionary = Dictionary(words, sound_keys(words), np.full(2, 12, np.float32))
 
-    def hear(text, rival="", entries=()):
+    def hear(text, rival="", entries=(), wider=engine):
         labels = [own for letter in text.replace(" ", "|") + "|" for own in (letter, "<pad>")]
         log_probs = np.full((len(labels), len(LETTERS.tokens)), -40, np.float32)
         for row, label in zip(log_probs, labels, strict=True):
@@ -45,7 +46,7 @@ def hear():
             if label.isupper():
                 row[LETTERS.tokens.index(rival)] = np.log(0.45)
         scores, searches = Scores(LETTERS.columns(log_probs), 0.02), []
-        repairs = Repairs(Lookup(lists, lambda: dictionary), lambda: searches.append(1) or engine)
+        repairs = Repairs(Lookup(lists, lambda: dictionary), lambda: searches.append(1) or wider)
         lattice, segment = SecondPass(CALIBRATION, True, repairs).run(
             engine.decode(scores),
             Sound(scores.log_probs),
@@ -89,3 +90,19 @@ def test_an_oov_that_sounds_like_a_listed_name_becomes_it(hear):
 def test_a_weight_that_picks_a_word_does_not_make_it_surer(hear):
     light, heavy = (hear("the cAt now", "o", (Entry("cot", x),))[0].words[1] for x in (1, 10**4))
     assert light.text == heavy.text == "cot" and heavy.confidence <= light.confidence
+
+
+def test_a_wider_search_that_fails_leaves_the_first_result(hear):
+    failing = Mock(decode=Mock(side_effect=InputError("the search needs over 5 GB")))
+    segment, searches = hear("call the cAt now", "o", wider=failing)
+    assert segment.text == "call the cat now" and searches == 1
+
+
+def test_engines_with_one_oov_cost_share_their_copy_of_the_graph():
+    model = replace(lm.estimate([WORDS], 1, classes=lm.OovClasses({})), units="flat")
+    graph = build_graph(LETTERS, TokenLexicon(LETTERS), model)
+    one, two, other = (
+        make_engine("native", graph, SearchOptions(weights=Weights(1, 0, cost)))
+        for cost in (2, 2, 3)
+    )
+    assert graph.layout is not one.layout is two.layout is not other.layout
