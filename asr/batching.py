@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from asr.errors import InputError
+from asr.errors import InputError, first_line
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -45,8 +45,9 @@ def splitting(
         if not is_out_of_memory(error):
             raise
         if len(batch) == 1:
-            cause = str(error).partition("\n")[0]
-            raise InputError(f"out of memory with one utterance in the batch: {cause}") from None
+            raise InputError(
+                f"out of memory with one utterance in the batch: {first_line(error)}"
+            ) from None
     # Only here has the exception let go of the failed attempt's tensors.
     half = len(batch) // 2
     return splitting(work, batch[:half]) + splitting(work, batch[half:])

@@ -10,6 +10,11 @@ class InputError(ValueError):
     """The user can mend this. The message names the file, the place and the cause."""
 
 
+def first_line(error: object) -> str:
+    """Of another library's error, which may run to pages."""
+    return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
 @dataclass
 class Skipped:
     """The items that a job left out while the rest went on, each with its cause."""

@@ -9,8 +9,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from asr.errors import InputError
 
@@ -23,21 +22,34 @@ BLOCK = 1 << 16
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")  # no text has a NUL; the rest are undecodable bytes
 
 
+class Block(NamedTuple):
+    text: str
+    first: int  # the number of the line that it starts in
+    last: int  # and of the last line that ends in it
+
+
 def read_lines(path: PathLike, strip: bool = True) -> Iterator[tuple[int, str]]:
     """Yield (line number, stripped line) for each non-blank line of a UTF-8 file, or its .gz."""
-    count, rest = 0, ""
-    for block in chain(_read_blocks(path), "\n"):
-        lines = block.split("\n")
-        rest += lines[0]
-        if len(rest) > LONGEST_LINE:
-            raise InputError(f"{path}, line {count + 1}: over {LONGEST_LINE:,} characters long")
-        if len(lines) > 1:
-            lines[0], rest = rest, lines.pop()
-            for number, line in enumerate(lines, count + 1):
-                line = line.removeprefix("\ufeff")  # each of several joined files brings a BOM
-                if stripped := line.strip():
-                    yield number, stripped if strip else line
-            count += len(lines)
+    for text, first, _ in read_line_blocks(path, BLOCK):
+        for number, line in enumerate(text.split("\n"), first):
+            line = line.removeprefix("\ufeff")  # each of several joined files brings a BOM
+            if stripped := line.strip():
+                yield number, stripped if strip else line
+
+
+def read_line_blocks(path: PathLike, size: int) -> Iterator[Block]:
+    """Whole lines, each with its newline, about `size` characters at a time."""
+    rest, last = "", 0
+    for text, first, last in _read_blocks(path, size):
+        end = text.rfind("\n") + 1
+        if len(rest) + (text.index("\n") if end else len(text)) > LONGEST_LINE:
+            raise InputError(f"{path}, line {first}: over {LONGEST_LINE:,} characters long")
+        if end:
+            yield Block(rest + text[:end], first, last)
+            rest = ""
+        rest += text[end:]
+    if rest:
+        yield Block(rest + "\n", last + 1, last + 1)
 
 
 def read_text(path: PathLike, longest: int = LONGEST_TEXT) -> str:
@@ -45,27 +57,26 @@ def read_text(path: PathLike, longest: int = LONGEST_TEXT) -> str:
     with reading(path):
         size = os.stat(path).st_size
     text = ""
-    for block in _read_blocks(path):
-        text += block
+    for block in _read_blocks(path, BLOCK):
+        text += block.text
         if max(size, len(text)) > longest:
             raise InputError(f"{path}: too large; a file of this kind may have {longest:,} bytes")
     return text
 
 
-def _read_blocks(path: PathLike) -> Iterator[str]:
-    zipped, size, line = str(path).lower().endswith(".gz"), 0, 1
+def _read_blocks(path: PathLike, size: int) -> Iterator[Block]:
+    zipped, unpacked, last = str(path).lower().endswith(".gz"), 0, 0
     with reading(path), open(path, "rb") as file:
         stream: Any = gzip.GzipFile(fileobj=file) if zipped else file
-        with io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape") as text:
-            while block := text.read(BLOCK):
-                size += len(block)
-                if ("\0" in block or not block.isascii()) and (bad := _NOT_TEXT.search(block)):
-                    line += block.count("\n", 0, bad.start())
+        with io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape") as decoded:
+            while text := decoded.read(size):
+                first, last, unpacked = last + 1, last + text.count("\n"), unpacked + len(text)
+                if ("\0" in text or not text.isascii()) and (bad := _NOT_TEXT.search(text)):
+                    line = first + text.count("\n", 0, bad.start())
                     raise InputError(f"{path}, line {line}: {NOT_UTF8}")
-                line += block.count("\n")
                 if zipped and file.seekable():
-                    check_packing(path, file.tell(), size)
-                yield block
+                    check_packing(path, file.tell(), unpacked)
+                yield Block(text, first, last)
 
 
 def check_packing(place: object, packed: int, unpacked: int) -> None:
@@ -102,6 +113,16 @@ def parse_json(text: str, path: object, line: int = 1) -> Any:
     except ValueError:
         cause = "a number has too many digits"
     raise InputError(f"{path}, line {line}: broken JSON ({cause})")
+
+
+def as_text(name: str) -> str:
+    """A file's name may have bytes that are not UTF-8. They are escaped, as in a message."""
+    return name.encode(errors="backslashreplace").decode()
+
+
+def as_id(name: str) -> str:
+    """Ids are fields of text files that white space divides."""
+    return "_".join(as_text(name).split()) or "_"
 
 
 def file_digest(path: PathLike) -> str:

@@ -24,14 +24,14 @@ from asr.errors import InputError
 from asr.files import PathLike
 from asr.important.lists import Lists
 from asr.important.targets import Targets
-from asr.lattice.lattice import Lattice, Word, join_lattices
-from asr.models import DEFAULT_MODEL, open_model
+from asr.lattice.lattice import Lattice, Word
+from asr.models import DEFAULT_MODEL
 from asr.models.dictionaries import load_dictionary
 from asr.output.transcripts import Segment, Transcript, merge_channels
 from asr.search import Engine, make_engine
 from asr.search.engine import Paths
 from asr.second_pass import Repairs, SecondPass
-from asr.settings import Settings, check_options
+from asr.settings import Settings, Setup, check_options
 from asr.text.important import Entries, Important
 from asr.threads import Workers, check_device, once, start_workers
 
@@ -91,14 +91,18 @@ class Recognizer:
 
     @classmethod
     def from_settings(cls, settings: Settings, threads: int | None = None) -> "Recognizer":
-        check_device(device := settings.device)
-        files = open_model(settings.model)
-        options, entries = settings.search_options(files), settings.entries()
+        check_device(settings.device)  # before a model is fetched for nothing
+        return cls.from_setup(settings.resolve(), threads)
+
+    @classmethod
+    def from_setup(cls, setup: Setup, threads: int | None = None) -> "Recognizer":
+        settings, files, device = setup.settings, setup.model, setup.settings.device
+        options = settings.search_options(files)
         model = files.load(device, settings.precision, threads)
-        graph = settings.load_graph(files, model.topology.digest)
+        graph = setup.load_graph(model.topology.digest)
         engine = make_engine(settings.engine, graph, options, device)
         batch_frames = 0 if device == "cpu" else settings.batch_frames
-        standing = (entries, settings.important_weight, settings.important)
+        standing = (setup.entries, settings.important_weight, settings.important)
         lists = Lists(model.topology, graph, files.lookup_lexicon, *standing)
         repairs = None
         if (chosen := settings.chosen(files))["repair"]:
@@ -194,6 +198,8 @@ class Recognizer:
         return chain(list(islice(pieces, READ_AHEAD)) or [Piece(request)], pieces)
 
     def read(self, request: Request) -> Iterator[Piece]:
+        if request.error:
+            return
         rate = self.model.rate
         step, detector = round(rate * self.model.frame_shift), make_detector(self.detector, rate)
         try:
@@ -268,7 +274,6 @@ class Recognizer:
     def transcript_of(self, pieces: Sequence[Piece]) -> Transcript:
         """Speech that gave no words, or that could not be read, may have held any."""
         request, second, shift = pieces[0].request, self.second_pass, self.model.frame_shift
-        lattices = [piece.lattice for piece in pieces if piece.lattice]
         segments = [piece.segment for piece in pieces if piece.segment]
         starts = ((p.start * shift, p.speech) for p in pieces if p.speech and not p.segment)
         unheard = [(round(start, 3), round(start + length, 3)) for start, length in starts]
@@ -277,7 +282,7 @@ class Recognizer:
         is_whole = bool(confidence) and not unheard and all(own.reliable for own in segments)
         return Transcript(
             segments,
-            [join_lattices(lattices, [piece.start for piece in pieces])],
+            [[(piece.lattice, piece.start) for piece in pieces if piece.lattice]],
             request.damage,
             request.targets.rejected if request.targets else {},
             float(confidence),

@@ -6,12 +6,12 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from asr.errors import InputError
-from asr.files import PathLike
+from asr.files import PathLike, as_text
 
 TEMPORARY = ".asr-partial-"
 
@@ -95,10 +95,15 @@ def remove_temporaries(folder: Path) -> None:
         remove(path)
 
 
+def write_lines(path: PathLike, lines: Iterable[str]) -> None:
+    with replacing(path) as temporary, open(temporary, "w", encoding="utf-8") as file:
+        file.writelines(f"{line}\n" for line in lines)
+
+
 def write_text(path: PathLike, text: str) -> None:
     with replacing(path) as temporary:
         temporary.write_text(text, encoding="utf-8")
 
 
 def write_json(path: PathLike, content: object) -> None:
-    write_text(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
+    write_text(path, as_text(json.dumps(content, indent=2, ensure_ascii=False)) + "\n")

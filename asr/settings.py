@@ -3,15 +3,16 @@
 from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, replace
 from difflib import get_close_matches
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from asr.confidence.calibration import Calibration
 from asr.errors import InputError
-from asr.files import PathLike, digest
+from asr.files import PathLike, digest, file_digest
 from asr.graph import decoding
 from asr.lattice.lattice import Weights
-from asr.models import DEFAULT_MODEL, Model, TrainedModel, open_model
+from asr.models import DEFAULT_MODEL, Model, open_model
 from asr.models.graphs import GraphSources
 from asr.search import SearchOptions, choose_engine
 from asr.store import read_manifest
@@ -68,8 +69,8 @@ class Settings:
                 "--classes and --rescore-lm are part of a graph: see `asr graph build`"
             )
 
-    def entries(self) -> Entries:
-        return as_entries(self.important, self.state)
+    def resolve(self) -> "Setup":
+        return Setup(self, open_model(self.model), as_entries(self.important, self.state))
 
     def chosen(self, model: Model) -> dict[str, Any]:
         given = {name: value for name, value in vars(self).items() if value is not None}
@@ -81,23 +82,6 @@ class Settings:
         return SearchOptions(
             float(own["beam"]), int(own["max_active"]), float(own["lattice_beam"]), weights
         )
-
-    def graph_folder(self, model: Model) -> Path:
-        sources = GraphSources(self.lm, self.text, None, self.rescore_lm, self.classes)
-        return Path(self.graph) if self.graph else sources.folder(model)
-
-    def load_graph(self, model: Model, topology_digest: str) -> decoding.DecodingGraph:
-        """One that is stale or another model's is refused."""
-        graph = decoding.DecodingGraph.load(folder := self.graph_folder(model))
-        if graph.sources.get("topology") != topology_digest:
-            rest = f" --lm ARPA --out {self.graph}" if self.graph else ""
-            raise InputError(
-                f"{folder}: built for another acoustic model; rebuild it with "
-                f"`asr graph build --model {self.model}{rest}`"
-            )
-        if isinstance(model, TrainedModel) and folder == model.graph:
-            model.check_graph(graph)
-        return graph if self.rescore else replace(graph, rescoring=None, unit_models={})
 
     def calibration_key(self, model: Model, graph: decoding.DecodingGraph) -> str:
         """Of what a calibration depends on. With fewer rivals in a lattice, words look surer."""
@@ -123,17 +107,40 @@ class Settings:
             )
         return calibration, fits
 
+
+@dataclass(frozen=True)
+class Setup:
+    """Settings with their files read, once: a list may come from a pipe, and a text be large."""
+
+    settings: Settings
+    model: Model
+    entries: Entries
+
+    @cached_property
+    def graph_folder(self) -> Path:
+        own = self.settings
+        sources = GraphSources(own.lm, own.text, None, own.rescore_lm, own.classes)
+        return Path(own.graph) if own.graph else sources.folder(self.model)
+
+    def load_graph(self, topology_digest: str) -> decoding.DecodingGraph:
+        """One that is another model's is refused, as is the model's own if it is stale."""
+        own, graph = self.settings, decoding.DecodingGraph.load(folder := self.graph_folder)
+        rebuild = f"rebuild it with `asr graph build --model {own.model}"
+        if graph.sources.get("topology") != topology_digest:
+            rest = f" --lm ARPA --out {own.graph}" if own.graph else ""
+            raise InputError(f"{folder}: built for another acoustic model; {rebuild}{rest}`")
+        for name, path in self.model.graph_sources.items() if folder == self.model.graph else ():
+            if path.exists() and file_digest(path) != graph.sources.get(name):
+                raise InputError(f"{folder}: {path} has changed since it was built; {rebuild}`")
+        return graph if own.rescore else replace(graph, rescoring=None, unit_models={})
+
     def digest(self) -> str:
         """Of everything that decides the results. Manifests hold their arrays' checksums."""
-        model = open_model(self.model)
-        options = asdict(self.search_options(model))
-        graph = read_manifest(self.graph_folder(model), decoding.KIND, decoding.VERSION)
-        target = (choose_engine(self.engine, self.device), self.device.partition(":")[0])
-        hearing = (self.precision == "float32", self.chosen(model)["detector"])
-        lists = (self.entries(), self.important_weight)
-        second = (
-            self.rescore,
-            self.chosen(model)["repair"],
-            asdict(self.stored_calibration(model)),
-        )
+        own, model = self.settings, self.model
+        chosen, options = own.chosen(model), asdict(own.search_options(model))
+        graph = read_manifest(self.graph_folder, decoding.KIND, decoding.VERSION)
+        target = (choose_engine(own.engine, own.device), own.device.partition(":")[0])
+        hearing = (own.precision == "float32", chosen["detector"])
+        lists = (self.entries, own.important_weight)
+        second = (own.rescore, chosen["repair"], asdict(own.stored_calibration(model)))
         return digest(model.identity, graph, target, options, hearing, lists, second)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from asr.errors import InputError
+from asr.errors import InputError, first_line
 from asr.files import PathLike, read_json
 from asr.saving import cache_folder, replacing, write_json
 
@@ -110,8 +110,8 @@ def checking(place: PathLike) -> Iterator[None]:
     except (InputError, OSError, MemoryError, ImportError):
         raise
     except Exception as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-        cause, advice = cause.strip().partition("\n")[0], ""
+        cause = f"{error} is missing" if isinstance(error, KeyError) else first_line(error)
+        advice = ""
         with suppress(InputError, ValueError, IndexError):
             entry = cache_folder() / Path(place).relative_to(cache_folder()).parts[0]
             advice = f"; delete {entry} to have it made again"

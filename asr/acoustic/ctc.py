@@ -9,7 +9,7 @@ import numpy as np
 from asr.acoustic.checkpoint import Checkpoint
 from asr.acoustic.model import Scores, Visits
 from asr.acoustic.tokens import TokenTopology
-from asr.errors import InputError
+from asr.errors import InputError, first_line
 
 Encode = Callable[[np.ndarray], np.ndarray]  # float32[samples] → float32[frames, tokens]
 LEAST_SECONDS = 0.1  # the encoders' convolutions and statistics need a few frames
@@ -66,8 +66,7 @@ def onnx_encoder(path: Path, threads: int) -> Encode:
     try:
         session = onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
     except Exception as error:  # ONNX Runtime's errors share no type
-        cause = str(error).strip().partition("\n")[0]
         raise InputError(
-            f"{path.parent}: damaged; delete it to have it made again ({cause})"
+            f"{path.parent}: damaged; delete it to have it made again ({first_line(error)})"
         ) from None
     return lambda samples: session.run(None, {"samples": samples})[0]

@@ -11,7 +11,7 @@ from torch import nn
 from torch.nn import functional
 
 from asr.acoustic.checkpoint import MEL, Checkpoint
-from asr.errors import InputError
+from asr.errors import InputError, first_line
 
 ONE_AT_A_TIME = threading.Lock()  # on a GPU, whose memory every core's piece at once could fill
 
@@ -65,8 +65,9 @@ class Encoder(nn.Module):
                 trust_remote_code=False,
             )
         except Exception as error:  # transformers and safetensors share no error type
-            cause = str(error).strip().partition("\n")[0]
-            raise InputError(f"{checkpoint.folder}: the model does not load: {cause}") from None
+            raise InputError(
+                f"{checkpoint.folder}: the model does not load: {first_line(error)}"
+            ) from None
         if self.kept:
             is_parakeet = checkpoint.front_end == MEL
             self.network = self.network.encoder if is_parakeet else self.network

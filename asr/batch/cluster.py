@@ -16,7 +16,7 @@ from typing import Any
 from asr.batch.job import Job
 from asr.errors import InputError
 from asr.progress import track
-from asr.settings import Settings
+from asr.settings import Settings, Setup
 from asr.threads import check_device, core_count
 
 logger = logging.getLogger(__name__)
@@ -66,9 +66,10 @@ class Worker:
         from asr.recognizer import Recognizer
 
         try:
-            recognizer = Recognizer.from_settings(self.settings, self.threads)
+            check_device(self.settings.device)
+            recognizer = Recognizer.from_setup(setup := self.settings.resolve(), self.threads)
             missing = self.job.missing()
-            if self.settings.digest() != self.job.key["settings"]:
+            if setup.digest() != self.job.key["settings"]:
                 return f"{self.settings.model}: the model or engine differs from the job's"
             first = int(self.share * len(missing))
             decode_shards(self.job, recognizer, missing[first:] + missing[:first], self.threads)
@@ -83,16 +84,15 @@ class Worker:
         return DelayedSubmission(self)
 
 
-def run_workers(
-    job: Job, settings: Settings, cluster: Cluster, gpus: list[str], count: int
-) -> None:
+def run_workers(job: Job, setup: Setup, cluster: Cluster, gpus: list[str], count: int) -> None:
     """Return when every shard is done or all `count` workers have ended. Raises if one failed."""
     import submitit
 
-    settings = replace(settings, device=settings.device.partition(":")[0])
+    device = setup.settings.device.partition(":")[0]
+    settings = replace(setup.settings, device=device, important=setup.entries, state=None)
     threads, logs = cluster.threads, job.folder / "logs"
     if cluster.slurm:
-        executor: Any = slurm_executor(logs, cluster, settings.device)
+        executor: Any = slurm_executor(logs, cluster, device)
     else:
         executor, threads = submitit.LocalExecutor(logs), threads or max(1, core_count() // count)
         executor.update_parameters(timeout_min=YEAR)

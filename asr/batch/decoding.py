@@ -29,21 +29,19 @@ def decode_corpus(
     cluster = cluster or Cluster()
     gpus = cluster.local_gpus(settings.device)
     count = cluster.workers or len(gpus) or 1
-    recognizer = None
+    setup, recognizer = settings.resolve(), None
     if count == 1 and not cluster.slurm:
         from asr.batch.worker import decode_shards
         from asr.recognizer import Recognizer
 
-        recognizer = Recognizer.from_settings(
-            settings, cluster.threads
-        )  # fails before anything is written
+        recognizer = Recognizer.from_setup(setup, cluster.threads)  # before anything is written
     skipped = Skipped()
-    job = Job.open(source, settings, Path(out), overwrite, allow_commands, skipped)
+    job = Job.open(source, setup, Path(out), overwrite, allow_commands, skipped)
     while missing := job.missing():
         if recognizer:
             decode_shards(job, recognizer, missing, cluster.threads)
         else:
-            run_workers(job, settings, cluster, gpus, min(count, len(missing)))
+            run_workers(job, setup, cluster, gpus, min(count, len(missing)))
         # What is left is in the hands of another command's workers, until they finish or die.
         for shard in job.missing():
             with job.lock(shard):

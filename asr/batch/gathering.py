@@ -4,17 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from itertools import groupby
 from operator import itemgetter
-from pathlib import Path
 from typing import Any
 
-from asr.batch.job import Job
+from asr.batch.job import TABLES, Job
 from asr.batch.sharding import sorted_on_disk
 from asr.files import read_json
 from asr.output.transcripts import kaldi_line
-from asr.saving import remove_temporaries, replacing, write_json
-
-# By file, the key of a record.
-TABLES = {"text": "text", "reference": "reference", "utt2spk": "speaker", "oovs": "marked"}
+from asr.saving import remove_temporaries, write_json, write_lines
 
 
 @dataclass
@@ -36,7 +32,7 @@ class Summary:
 
 
 def gather(job: Job) -> Summary:
-    prepared = read_json(job.record)
+    prepared = read_json(job.left_out)
     summary = Summary(skipped=prepared["skipped"])
 
     def rows() -> Iterator[tuple[str, str, float, str]]:
@@ -89,8 +85,3 @@ def count(summary: Summary, results: dict[str, Any]) -> None:
             summary.damaged[record["id"]] = record["damage"]
         if record["partial"]:
             summary.partial.append(record["id"])
-
-
-def write_lines(path: Path, lines: Iterable[str]) -> None:
-    with replacing(path) as temporary, open(temporary, "w", encoding="utf-8") as file:
-        file.writelines(f"{line}\n" for line in lines)

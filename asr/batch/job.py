@@ -15,21 +15,12 @@ from asr.corpora import corpus_digest, prepare_corpus
 from asr.errors import InputError, Skipped
 from asr.files import PathLike, read_json
 from asr.saving import remove, write_json
-from asr.settings import Settings
+from asr.settings import Setup
 from asr.store import MANIFEST
 
-OUTPUTS = (
-    "summary.json",
-    "text",
-    "reference",
-    "utt2spk",
-    "ctm",
-    "results.jsonl",
-    "oovs",
-    "lattices",
-    "shards",
-    "logs",
-)
+# Files of `id text` lines, each with the key that holds its text in a worker's records.
+TABLES = {"text": "text", "reference": "reference", "utt2spk": "speaker", "oovs": "marked"}
+OUTPUTS = ("summary.json", *TABLES, "ctm", "results.jsonl", "lattices", "shards", "logs")
 INPUTS = ("model", "graph", "lm", "text", "classes", "rescore_lm", "important", "calibration")
 KIND = "decoding job"
 CPU_SHARD_SECONDS = 300.0  # a few seconds of work on either, which is all that a kill can cost
@@ -47,15 +38,15 @@ class Job:
     def open(
         cls,
         source: PathLike,
-        settings: Settings,
+        setup: Setup,
         folder: Path,
         overwrite: bool,
         allow_commands: bool,
         skipped: Skipped,
     ) -> "Job":
         """Go on with the job in `folder`, or start it there."""
-        key = {"kind": KIND, "settings": settings.digest(), "corpus": corpus_digest(source)}
-        job = cls(folder.absolute(), key, 0, allow_commands)
+        key = {"kind": KIND, "settings": setup.digest(), "corpus": corpus_digest(source)}
+        job, settings = cls(folder.absolute(), key, 0, allow_commands), setup.settings
         job.check_folder(source, *(getattr(settings, name) for name in INPUTS))
         with job.locked():
             record = job.claim(overwrite)
@@ -63,14 +54,15 @@ class Job:
                 lost = prepare_corpus(source, job.manifest, skipped, allow_commands)
                 seconds = CPU_SHARD_SECONDS if settings.device == "cpu" else GPU_SHARD_SECONDS
                 shards = write_shards(job.manifest, seconds, job.cuts, allow_commands)
-                record = {**key, "shards": shards, "lost": lost, "skipped": skipped.causes}
-                write_json(job.record, record)
+                write_json(job.left_out, {"lost": lost, "skipped": skipped.causes})
+                write_json(job.record, record := {**key, "shards": shards})
         return cls(job.folder, key, record["shards"], allow_commands)
 
     def is_prepared(self, record: dict[str, Any]) -> bool:
-        kinds = {"shards": int, "lost": dict, "skipped": dict}
-        return all(isinstance(record.get(name), kind) for name, kind in kinds.items()) and all(
-            ends_with(self.cuts(shard), b"}\n") for shard in range(record["shards"])
+        return (
+            isinstance(record.get("shards"), int)
+            and ends_with(self.left_out, b"\n}\n")
+            and all(ends_with(self.cuts(shard), b"}\n") for shard in range(record["shards"]))
         )
 
     def check_folder(self, *inputs: object) -> None:
@@ -121,6 +113,11 @@ class Job:
     @property
     def manifest(self) -> Path:
         return self.folder / "shards" / "cuts.jsonl.gz"
+
+    @property
+    def left_out(self) -> Path:
+        """What no shard holds. It may be long, and the record is read for every shard."""
+        return self.folder / "shards" / "left-out.json"
 
     def cuts(self, shard: int) -> Path:
         return self.folder / "shards" / f"{shard:06d}.cuts.jsonl"

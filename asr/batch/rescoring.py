@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
 from asr import lm
-from asr.batch.gathering import write_lines
-from asr.files import PathLike
+from asr.errors import InputError
+from asr.files import PathLike, as_id
 from asr.graph.decoding import DecodingGraph
 from asr.lattice.confusion import minimum_risk_words
 from asr.lattice.interchange import Named, distinct
@@ -21,7 +22,7 @@ from asr.lm.reweighting import read_weights, with_weights
 from asr.models.hub import locate
 from asr.output.transcripts import kaldi_line, text_of
 from asr.progress import track
-from asr.saving import replacing
+from asr.saving import replacing, write_lines
 from asr.text.speller import Speller
 from asr.threads import check_device, in_threads
 
@@ -52,6 +53,8 @@ class Rescorer:
             weights = read_weights(important, weight, ngrams.words) if important and weight else {}
             model = WordModel.from_model(with_weights(ngrams, weights))
         if causal:
+            if not find_spec("transformers"):
+                raise InputError("reranking needs transformers, and so Python 3.11 or later")
             from asr.lm.causal import CausalModel
 
             costs = CausalModel(locate(causal, has_text_model), device).costs
@@ -92,6 +95,6 @@ def rescore_all(
             in_threads(work, distinct(lattices), threads), "Rescoring"
         ):
             add(name, content)
-            lines.append(kaldi_line("_".join(name.split()), text))
+            lines.append(kaldi_line(as_id(name), text))
         write_lines(folder / "text", sorted(lines))
     return len(lines)

@@ -8,9 +8,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from asr.audio.segmenting import TOO_SHORT
 from asr.batch.job import Job
-from asr.batch.sharding import speaker_groups
+from asr.batch.requests import corpus_requests
 from asr.corpora import Utterance, read_utterances
 from asr.errors import InputError
 from asr.lattice.storage import encode_lattice, lattice_archive
@@ -18,7 +17,6 @@ from asr.output.transcripts import ctm_lines, json_line, text_of
 from asr.progress import track
 from asr.recognizer import Recognizer, Request
 from asr.saving import write_json
-from asr.text.important import entries_of
 
 
 @dataclass
@@ -47,10 +45,9 @@ def decode_shards(job: Job, recognizer: Recognizer, shards: list[int], threads: 
                 continue
             held[shard] = lock
             utterances = list(read_utterances(job.cuts(shard), job.allow_commands))
-            for number, group in enumerate(speaker_groups(utterances)):
-                for own in group:
-                    place = Place(shard, own, own is utterances[-1])
-                    yield request_for(place, (shard, number))
+            for number, request in enumerate(corpus_requests(utterances), 1):
+                request.tag = Place(shard, request.tag, number == len(utterances))
+                yield request
 
     def encode(request: Request) -> None:
         if request.transcript:
@@ -65,18 +62,6 @@ def decode_shards(job: Job, recognizer: Recognizer, shards: list[int], threads: 
     finally:
         for lock in held.values():
             lock.release()
-
-
-def request_for(place: Place, speaker: object) -> Request:
-    own = place.utterance
-    request = Request(own.stream, speaker, place)
-    try:
-        if own.duration < TOO_SHORT:  # in a corpus, a mistake in its times rather than a silence
-            raise InputError(f"too short: {1000 * own.duration:.0f} ms cannot hold a word")
-        request.important = entries_of(own.important, "its important words")
-    except InputError as error:
-        request.error = error
-    return request
 
 
 def write_shard(job: Job, shard: int, requests: Iterable[Request], started: float) -> float:

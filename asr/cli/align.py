@@ -1,33 +1,50 @@
 """`asr align`: the times of a known transcript's words and phones."""
 
 import logging
-import sys
+import os
 from enum import Enum
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 from urllib.parse import quote
 
 import typer
 
 from asr.cli import options
-from asr.cli.outputs import new_files
+from asr.cli.outputs import Writer, new_files
 from asr.errors import InputError, Skipped
-from asr.files import read_lines
+from asr.files import as_id, read_lines
+from asr.output.alignments import Alignment, ctm_lines, textgrid_lines
 from asr.progress import track
-from asr.saving import write_text
 from asr.threads import Workers, start_workers
 
 if TYPE_CHECKING:
     from asr.corpora import Utterance
-    from asr.output.alignments import Alignment
 
 logger = logging.getLogger(__name__)
 
 
-class Format(str, Enum):
-    ctm = "ctm"
-    textgrid = "textgrid"
+class Result(NamedTuple):
+    alignment: Alignment
+    utterance: "Utterance"
+    phones: bool
+
+
+def as_ctm(result: Result) -> list[str]:
+    alignment, own, phones = result
+    tier = alignment.phones if phones else alignment.words
+    return ctm_lines(own.recording, own.channel, own.start, tier)
+
+
+FORMATS: dict[str, Writer[Result]] = {
+    "ctm": Writer("ctm", as_ctm),
+    "textgrid": Writer(
+        "TextGrid",
+        lambda own: textgrid_lines(own.alignment, own.utterance.start),
+        stands_alone=True,
+    ),
+}
+Format = Enum("Format", {name: name for name in FORMATS}, type=str)  # type: ignore[misc]
 
 
 def align(
@@ -38,7 +55,7 @@ def align(
         Path | None, typer.Argument(help="A text file with what is said in the recording.")
     ] = None,
     model: options.Model = None,
-    form: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.ctm,
+    form: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format["ctm"],
     phones: Annotated[
         bool, typer.Option("--phones", help="CTM of phones, not words. It needs a trained model.")
     ] = False,
@@ -51,20 +68,19 @@ def align(
 ) -> None:
     """Print when each word of a transcript was said."""
     from asr.aligner import Aligner
-    from asr.models import DEFAULT_MODEL, TrainedModel, open_model
+    from asr.models import DEFAULT_MODEL, open_model
 
-    skipped = Skipped()
+    skipped, writer = Skipped(), FORMATS[form.value]
     utterances = read_source(source, transcript, allow_commands, skipped)
-    suffix = "TextGrid" if form is Format.textgrid else "ctm"
-    files = {own.id: f"{file_name(own.id)}.{suffix}" for own in utterances}
+    files = {own.id: f"{file_name(own.id)}.{writer.suffix}" for own in utterances}
     targets = new_files(out, files) if out else {}
-    if form is Format.textgrid and len(utterances) > 1 and not out:
-        raise InputError("--format textgrid with several utterances needs --out DIR")
-    if phones and not (model and isinstance(open_model(model), TrainedModel)):
+    if writer.stands_alone and len(utterances) > 1 and not out:
+        raise InputError(f"--format {form.value} with several utterances needs --out DIR")
+    if phones and not (model and open_model(model).has_phones):
         raise InputError("--phones needs a --model from `asr train`; a pretrained one has none")
     aligner = Aligner.load(model or DEFAULT_MODEL, threads, device=device)
 
-    def attempt(workers: Workers, utterance: "Utterance") -> "Alignment | InputError":
+    def attempt(workers: Workers, utterance: "Utterance") -> Alignment | InputError:
         try:
             return aligner.run(utterance.stream, utterance.text or "", workers)
         except InputError as error:
@@ -84,24 +100,23 @@ def align(
                 logger.warning(
                     "asr: %s: does not sound like %s", place, f'"{words}"' if words else "a pause"
                 )
-            content = "".join(f"{line}\n" for line in lines_of(result, own, form, phones))
-            if out:
-                write_text(targets[own.id], content)
-            else:
-                sys.stdout.write(content)
+            writer.write(Result(result, own, phones), targets.get(own.id))
     raise typer.Exit(bool(skipped))
 
 
 def read_source(
     source: str, transcript: Path | None, allow_commands: bool, skipped: Skipped
 ) -> list["Utterance"]:
+    from asr.audio.containers import open_sound
     from asr.corpora import Utterance, load_corpus
     from asr.corpora.storage import AudioFile
 
     if transcript:
-        name = "_".join(Path(source).stem.split())
+        name = as_id(Path(source).stem)
         text = " ".join(line for _, line in read_lines(transcript))
-        AudioFile(source).describe()  # before a model is fetched for nothing
+        if os.path.isfile(source) or not os.path.exists(source):  # a pipe can be read only once
+            with open_sound(source):  # before a model is fetched for nothing
+                pass
         return [Utterance(name, name, text, name, AudioFile(source))]
     utterances = load_corpus(source, allow_commands, skipped)
     if not any(own.text for own in utterances):
@@ -112,13 +127,3 @@ def read_source(
 def file_name(key: str) -> str:
     """Only what a file system could take for something else is escaped."""
     return "".join(quote(c, safe="") if c in '/\\%:*?"<>|' else c for c in key)
-
-
-def lines_of(result: "Alignment", own: "Utterance", form: Format, phones: bool) -> list[str]:
-    from asr.output.alignments import ctm_lines, textgrid_lines
-
-    if form is Format.textgrid:
-        return list(textgrid_lines(result, own.start))
-    return ctm_lines(
-        own.recording, own.channel, own.start, result.phones if phones else result.words
-    )

@@ -32,13 +32,13 @@ def build(
 ) -> None:
     """Compose a model's units, a lexicon and a language model into a graph."""
     from asr.graph.decoding import KIND
-    from asr.models import DEFAULT_MODEL, TrainedModel, open_model
+    from asr.models import DEFAULT_MODEL, open_model
     from asr.models.graphs import GraphSources
     from asr.store import check_replaceable
 
     sources = GraphSources(lm, text, lexicon, rescore_lm, classes, important, weight)
     files = open_model(model or DEFAULT_MODEL)
-    own = files.graph if isinstance(files, TrainedModel) else None
+    own = files.graph
     out = out or own
     if not out or (sources != GraphSources() and own and out.resolve() == own.resolve()):
         raise InputError("give --out a new folder for this graph, and decode with --graph")

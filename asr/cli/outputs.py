@@ -1,11 +1,33 @@
 """Where the commands write. Each check comes before the work, so that none of it is in vain."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, Generic, TextIO, TypeVar
 
 from asr.errors import InputError
+from asr.saving import write_lines
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Writer(Generic[T]):
+    """One of a command's formats."""
+
+    suffix: str
+    lines: Callable[[T], Iterable[str]]
+    stands_alone: bool = False  # several results cannot share one stream
+
+    def write(self, result: T, path: Path | None) -> None:
+        """To standard output if there is no `path`."""
+        if path:
+            write_lines(path, self.lines(result))
+        else:
+            sys.stdout.write("".join(f"{line}\n" for line in self.lines(result)))
+            sys.stdout.flush()
 
 
 def check_output(out: Path, inputs: Iterable[Path] = ()) -> None:

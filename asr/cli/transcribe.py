@@ -1,37 +1,62 @@
 """`asr transcribe`: the words of audio and video files."""
 
 import logging
-import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from enum import Enum
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
 from asr.cli import options
-from asr.cli.outputs import new_files
+from asr.cli.outputs import Writer, new_files
 from asr.errors import InputError
+from asr.files import as_id
+from asr.output.subtitles import srt_lines, vtt_lines
+from asr.output.transcripts import Transcript, ctm_lines, json_line, kaldi_line, text_of
 from asr.progress import bar
-from asr.saving import write_text
 
 if TYPE_CHECKING:
     from asr.audio.containers import Raw
-    from asr.output.transcripts import Transcript
     from asr.settings import Settings
 
 logger = logging.getLogger(__name__)
 
 
-class Format(str, Enum):
-    text = "text"
-    json = "json"
-    ctm = "ctm"
-    srt = "srt"
-    vtt = "vtt"
+class Result(NamedTuple):
+    transcript: Transcript
+    name: str
+    path: Path
+    raw: str | None
+    is_among_others: bool
+    mark_oovs: bool
+
+
+def as_plain(own: Result) -> list[str]:
+    text = " ".join(text_of(part.words, own.mark_oovs) for part in own.transcript.segments)
+    return [kaldi_line(as_id(own.name), text) if own.is_among_others else text]
+
+
+def as_json(own: Result) -> list[str]:
+    return [json_line(own.name, own.transcript, str(own.path.absolute()), own.raw)]
+
+
+def as_ctm(own: Result) -> list[str]:
+    by_channel = sorted(own.transcript.words, key=lambda word: word.channel or 0)  # as sclite wants
+    return ctm_lines(as_id(own.name), 0, 0.0, by_channel)
+
+
+FORMATS: dict[str, Writer[Result]] = {
+    "text": Writer("txt", as_plain),
+    "json": Writer("json", as_json),
+    "ctm": Writer("ctm", as_ctm),
+    "srt": Writer("srt", lambda own: srt_lines(own.transcript.words), stands_alone=True),
+    "vtt": Writer("vtt", lambda own: vtt_lines(own.transcript.words), stands_alone=True),
+}
+Format = Enum("Format", {name: name for name in FORMATS}, type=str)  # type: ignore[misc]
 
 
 class Channels(str, Enum):
@@ -46,7 +71,7 @@ def transcribe(
     form: Annotated[
         Format,
         typer.Option("--format", case_sensitive=False, help="json has word times and confidences."),
-    ] = Format.text,
+    ] = Format["text"],
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write a new file here for each recording.")
     ] = None,
@@ -67,11 +92,11 @@ def transcribe(
     from asr.recognizer import Recognizer, requests_for, result_of
 
     layout = Raw.parse(raw) if raw else None
-    names = ids_of(audio)
-    suffix = form.value.replace("text", "txt")
-    files = {name: f"{name.replace('/', '_')}.{suffix}" for name in names}
+    names, writer = ids_of(audio), FORMATS[form.value]
+    is_shared = len(audio) > 1 and not out
+    files = {name: f"{name.replace('/', '_')}.{writer.suffix}" for name in names}
     targets = new_files(out, files) if out else {}
-    if form in (Format.srt, Format.vtt) and len(audio) > 1 and not out:
+    if writer.stands_alone and is_shared:
         raise InputError(f"--format {form.value} with several files needs --out DIR")
     if not any(map(Path.exists, audio)):  # before a model is fetched for nothing
         raise InputError(f"{audio[0]}: No such file or directory")
@@ -80,7 +105,7 @@ def transcribe(
     listed = recognizer.lists.targets((), None)
     for entry, reason in listed.rejected.items() if listed else ():
         logger.warning('asr: %s: "%s" is not used: %s', settings.important, entry, reason)
-    if form is Format.json and not recognizer.second_pass.calibrated:
+    if form.value == "json" and not recognizer.second_pass.calibrated:
         options.warn_uncalibrated()
     requests = [requests_for(path, None, apart, layout) for path in audio]
     with bar("Transcribing", lambda: sum(stated_seconds(audio, layout, apart))) as advance:
@@ -96,13 +121,7 @@ def transcribe(
                 logger.error("asr: %s: %s", path, str(error).removeprefix(f"{path}: "))
                 failures += 1
                 continue
-            lines = lines_of(result, form, name, path, len(audio) > 1 and not out, mark_oovs)
-            content = "".join(f"{line}\n" for line in lines)
-            if out:
-                write_text(targets[name], content)
-            else:
-                sys.stdout.write(content)
-                sys.stdout.flush()
+            writer.write(Result(result, name, path, raw, is_shared, mark_oovs), targets.get(name))
             if result.damage:
                 logger.warning("asr: %s; what could be read is transcribed", result.damage)
                 failures += 1
@@ -123,20 +142,3 @@ def stated_seconds(audio: list[Path], raw: "Raw | None", apart: bool) -> Iterato
     for path in filter(Path.is_file, audio):
         with suppress(InputError), open_sound(path, raw) as sound:
             yield (sound.seconds or 0) * (sound.channels if apart else 1)
-
-
-def lines_of(
-    result: "Transcript", form: Format, name: str, path: Path, named: bool, marked: bool
-) -> Iterable[str]:
-    from asr.output import subtitles, transcripts
-
-    key = "_".join(name.split())
-    if form is Format.text:
-        text = " ".join(transcripts.text_of(own.words, marked) for own in result.segments)
-        return [transcripts.kaldi_line(key, text) if named else text]
-    if form is Format.json:
-        return [transcripts.json_line(name, result, str(path.absolute()))]
-    if form is Format.ctm:
-        by_channel = sorted(result.words, key=lambda word: word.channel or 0)  # as sclite wants
-        return transcripts.ctm_lines(key, 0, 0.0, by_channel)
-    return (subtitles.srt_lines if form is Format.srt else subtitles.vtt_lines)(result.words)

@@ -8,6 +8,7 @@ from pathlib import Path
 from asr.audio.reading import AUDIO_SUFFIXES
 from asr.corpora.storage import AudioFile
 from asr.corpora.utterance import Listed, Utterance
+from asr.files import as_id
 
 
 def list_audio(paths: Sequence[Path]) -> Iterator[Listed]:
@@ -44,8 +45,3 @@ def name_files(paths: Sequence[str]) -> dict[str, str]:
         stems[path] = as_id(name) if not uses[as_id(name)] else f"{as_id(name)}-{len(uses)}"
         uses[stems[path]] += 1
     return stems
-
-
-def as_id(name: str) -> str:
-    """Ids are fields of text files that white space divides."""
-    return "_".join(name.encode(errors="replace").decode().split()) or "_"

@@ -9,9 +9,9 @@ from pathlib import Path
 from asr.audio.reading import AUDIO_SUFFIXES
 from asr.corpora.folder import walk
 from asr.corpora.kaldi import read_keyed
-from asr.corpora.storage import AudioFile, first_line
+from asr.corpora.storage import AudioFile
 from asr.corpora.utterance import Listed, Utterance, parse_gender
-from asr.errors import InputError
+from asr.errors import InputError, first_line
 from asr.files import read_lines
 from asr.saving import cache_folder
 

@@ -24,12 +24,11 @@ from asr.corpora.storage import (
     NoAudio,
     Record,
     command_refusal,
-    first_line,
     locate,
     recipe_folders,
 )
 from asr.corpora.utterance import Listed, Utterance, parse_gender
-from asr.errors import InputError
+from asr.errors import InputError, first_line
 from asr.files import PathLike, parse_json, read_json, read_lines
 from asr.saving import replacing
 

@@ -6,11 +6,13 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from asr.audio.reading import AUDIO_SUFFIXES
 from asr.corpora import librispeech, wuw
-from asr.corpora.folder import as_id, find_audio, list_audio
+from asr.corpora.folder import find_audio, list_audio
 from asr.corpora.kaldi import find_table, list_kaldi, table_name
 from asr.corpora.manifest import (
     MANIFEST_NAME,
@@ -24,12 +26,13 @@ from asr.corpora.storage import Record
 from asr.corpora.table import list_table
 from asr.corpora.utterance import Listed, Utterance
 from asr.errors import InputError, Skipped
-from asr.files import PathLike, digest, reading
+from asr.files import PathLike, as_id, digest, reading
 from asr.progress import track
 from asr.text.normalise import normalise
 
 DOWNLOAD, WUW = "librispeech:", "wuw:"
 OVERRUN = 0.5  # seconds by which a span may pass the end of its audio, and be cut short
+REMEMBERED = 20_000  # recordings, since their segments may come in any order
 
 
 def prepare_corpus(
@@ -38,17 +41,19 @@ def prepare_corpus(
     """Write the corpus at `source` as Lhotse cuts, one for each utterance, with normalised text.
 
     Utterances whose audio is missing, unreadable or empty go to `skipped`. Their transcripts are
-    returned by id, so that scoring can count them as deletions. Only audio headers are read.
+    returned by id, so that scoring can count them as deletions. Lossy audio is decoded once to
+    find its length; of PCM and FLAC only the header is read.
     """
     lost: dict[str, str] = {}
+    describe = lru_cache(REMEMBERED)(lambda audio: audio.describe())
 
     def cuts() -> Iterator[Record]:
-        described, recording, listed = None, {}, 0
+        listed = 0
         for utterance in track(_tidy(_list(source, allow_commands)), "Checking audio"):
             listed += 1
             try:
-                if utterance.audio != described:
-                    recording, described = utterance.audio.describe(), utterance.audio
+                audio: Any = utterance.audio
+                recording = describe(replace(audio, channels=()))
                 yield as_cut(_fit(utterance, recording), recording)
             except InputError as error:
                 skipped.add(utterance.id, error)

@@ -5,15 +5,16 @@ import os
 import subprocess
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO, Protocol
 
 import numpy as np
 
+from asr.audio.containers import Raw
 from asr.audio.reading import audio_info, stream_audio, stream_samples
-from asr.errors import InputError
+from asr.errors import InputError, first_line
 
 Record = dict[str, Any]  # one item of a Lhotse manifest, as JSON holds it
 
@@ -38,6 +39,7 @@ class AudioFile:
     source: str
     channels: tuple[int, ...] = ()
     held: tuple[int, ...] = ()  # the recording's channels in this file, if not 0, 1, ...
+    raw: Raw | None = field(default=None, repr=False)  # no corpus lists one
 
     kind = "file"
 
@@ -46,7 +48,7 @@ class AudioFile:
 
     def stream(self, rate: int, start: float, duration: float) -> Iterator[np.ndarray]:
         columns = [self.held.index(c) for c in self.channels] if self.held else self.channels
-        return stream_audio(self.open(), rate, start, duration, columns)
+        return stream_audio(self.open(), rate, start, duration, columns, self.raw)
 
     def describe(self) -> Record:
         info = audio_info(self.open())
@@ -83,6 +85,9 @@ class LhotseAudio:
 
     recording: Record
     channels: tuple[int, ...]
+
+    def __hash__(self) -> int:
+        return hash(str(self.recording["id"]))
 
     def stream(self, rate: int, start: float, duration: float) -> Iterator[np.ndarray]:
         from lhotse import Recording
@@ -145,10 +150,6 @@ def command_refusal(place: str) -> InputError:
         f"{place}: this audio comes from a shell command. If you trust the corpus, allow commands "
         "(allow_commands); otherwise convert the audio to files"
     )
-
-
-def first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0] or type(error).__name__
 
 
 @lru_cache(maxsize=2)  # the segments of a recording follow one another

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from asr.errors import InputError
+from asr.errors import InputError, first_line
 
 BATCH_TOKENS = 1000
 
@@ -22,8 +22,9 @@ class CausalModel:
                 folder, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
             )
         except (OSError, ValueError) as error:
-            cause = str(error).strip().partition("\n")[0]
-            raise InputError(f"{folder}: not a causal language model ({cause})") from None
+            raise InputError(
+                f"{folder}: not a causal language model ({first_line(error)})"
+            ) from None
         if any(name.endswith("ForMaskedLM") for name in model.config.architectures or ()):
             raise InputError(f"{folder}: not a causal language model (it is a masked one)")
         self.model, self.device = model.to(device).eval(), device

@@ -4,13 +4,12 @@ import logging
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from asr.errors import InputError
 from asr.files import PathLike, file_digest
 from asr.graph.decoding import VERSION, DecodingGraph
 from asr.models.cache import cached
-from asr.models.trained import TrainedModel
 
 if TYPE_CHECKING:
     from asr.lm import NgramModel
@@ -41,13 +40,9 @@ class GraphSources:
 
     def completed(self, model: "Model") -> "GraphSources":
         """With a trained model's own files. Its second pass would undo another first one."""
-        if not isinstance(model, TrainedModel):
-            return self
-        own = replace(self, lexicon=self.lexicon or model.lexicon)
-        if self.lm or self.text:
-            return own
-        second = model.rescoring_model if model.rescoring_model.exists() else None
-        return replace(own, lm=model.language_model, rescore_lm=self.rescore_lm or second)
+        names = {"lexicon"} if self.lm or self.text else {"lexicon", "lm", "rescore_lm"}
+        own: dict[str, Any] = model.graph_sources
+        return replace(self, **{name: vars(self)[name] or own.get(name) for name in names})
 
     def digests(self, model: "Model") -> dict[str, str]:
         given = ((name, own) for name, own in vars(self.completed(model)).items() if own)
@@ -75,22 +70,19 @@ class GraphSources:
         from asr.lm.english import english_model, english_words
         from asr.text.nouns import english_nouns
 
-        trained = isinstance(model, TrainedModel)
         models = [lm.read_arpa(path) for path in (self.lm, self.rescore_lm) if path]
-        models = models if trained else [lm.opened(own, english_nouns()) for own in models]
+        models = models if model.has_phones else [lm.opened(own, english_nouns()) for own in models]
         if not self.text:
             return models if self.lm else [english_model(), *models]
-        classes, background = (
-            lm.OovClasses(english_nouns()),
-            None if trained else english_words()[0],
-        )
+        classes = lm.OovClasses(english_nouns())
+        background = None if model.has_phones else english_words()[0]
         sentences = partial(lm.read_sentences, self.text, tokens=tokens)
         estimate = partial(lm.estimate, classes=classes, background=background)
         return [estimate(sentences(), order) for order in TEXT_ORDERS[: 2 - len(models)]] + models
 
     def folder(self, model: "Model") -> Path:
         """Built the first time, and then found in the cache."""
-        if isinstance(model, TrainedModel) and self == GraphSources():
+        if model.graph and self == GraphSources():
             return model.graph
 
         def make(folder: Path) -> None:

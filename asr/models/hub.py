@@ -8,7 +8,7 @@ from pathlib import Path
 
 from asr.acoustic import checkpoint
 from asr.acoustic.checkpoint import FILES
-from asr.errors import InputError
+from asr.errors import InputError, first_line
 from asr.files import PathLike
 
 logger = logging.getLogger(__name__)
@@ -38,10 +38,9 @@ def download(name: str, is_whole: Callable[[Path], bool]) -> Path:
     try:
         folder = Path(snapshot_download(name, allow_patterns=FILES))
     except Exception as error:  # the client passes on its HTTP library's errors
-        cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise InputError(
-            f"{name}: no such folder, and the download from the Hugging Face hub failed ({cause}). "
-            "Check the name and the connection, and run again to resume; or fetch it elsewhere "
-            f"with `hf download {name} --local-dir DIR`, and give --model DIR"
+            f"{name}: no such folder, and the download from the Hugging Face hub failed "
+            f"({first_line(error)}). Check the name and the connection, and run again to resume; "
+            f"or fetch it elsewhere with `hf download {name} --local-dir DIR`, and give --model DIR"
         ) from None
     return folder

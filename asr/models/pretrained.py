@@ -32,6 +32,8 @@ FOR_LETTERS = (0.55, 0.0, 2.0, 35.0, 15.0)
 @dataclass(frozen=True)
 class PretrainedModel:
     checkpoint: Checkpoint
+    has_phones = False  # its encoder spells
+    graph = None
 
     @classmethod
     def open(cls, folder: Path) -> "PretrainedModel":
@@ -57,6 +59,10 @@ class PretrainedModel:
     def calibration(self) -> Path:
         """The default model's, which ranks another's words too."""
         return Path(__file__).with_name("calibration.json")
+
+    @property
+    def graph_sources(self) -> dict[str, Path]:
+        return {}
 
     @property
     def topology(self) -> TokenTopology:

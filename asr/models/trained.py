@@ -7,20 +7,22 @@ from typing import TYPE_CHECKING, Any
 
 from asr.acoustic.topology import Topology
 from asr.errors import InputError
-from asr.files import PathLike, file_digest, read_json
-from asr.graph.decoding import DecodingGraph
+from asr.files import PathLike, read_json
 from asr.models.lexicons import CachedLexicon
-from asr.store import MANIFEST, kind_of
+from asr.store import MANIFEST, checking, kind_of, load_folder
 from asr.text.lexicon import Lexicon
 
 if TYPE_CHECKING:
     from asr.acoustic.gmm import GmmModel
     from asr.acoustic.hybrid import HybridModel
 
+OPTIONAL = {"oov_cost": float, "beam": float, "max_active": int, "lattice_beam": float}
+
 
 @dataclass(frozen=True)
 class TrainedModel:
     root: Path
+    has_phones = True
 
     @classmethod
     def open(cls, folder: PathLike) -> "TrainedModel":
@@ -55,6 +57,12 @@ class TrainedModel:
         return self.root / "graph"
 
     @property
+    def graph_sources(self) -> dict[str, Path]:
+        """What its own graph is built from, by the names in `GraphSources`."""
+        second = {"rescore_lm": self.rescoring_model} if self.rescoring_model.exists() else {}
+        return {"lexicon": self.lexicon, "lm": self.language_model, **second}
+
+    @property
     def weights(self) -> Path:
         return self.root / "weights.json"
 
@@ -69,7 +77,12 @@ class TrainedModel:
 
     @cached_property
     def topology(self) -> Topology:
-        return self.load("cpu").topology
+        from asr.acoustic import gmm, hybrid
+
+        form = hybrid if kind_of(self.acoustic) == hybrid.KIND else gmm
+        facts, arrays = load_folder(self.acoustic, form.KIND, form.VERSION)
+        with checking(self.acoustic):
+            return Topology.from_arrays(facts["phones"], arrays)
 
     def load(
         self, device: str, precision: str = "auto", threads: int | None = None
@@ -98,20 +111,12 @@ class TrainedModel:
         """The options that were chosen for the model, by their names in `Settings`."""
         stored = read_json(self.weights)
         try:
-            costs = {name: float(stored[name]) for name in ("lm_weight", "word_cost")}
-            costs["oov_cost"] = float(stored.get("oov_cost", 0))
+            numbers = {name: float(stored[name]) for name in ("lm_weight", "word_cost")}
+            numbers |= {key: kind(stored[key]) for key, kind in OPTIONAL.items() if key in stored}
         except (KeyError, TypeError, ValueError, OverflowError):
             raise InputError(
-                f"{self.weights}: expected the numbers lm_weight and word_cost"
+                f"{self.weights}: expected the numbers lm_weight and word_cost, and perhaps "
+                f"{', '.join(OPTIONAL)}"
             ) from None
-        return costs | {"detector": stored.get("detector", "level"), "repair": False}
-
-    def check_graph(self, graph: DecodingGraph) -> None:
-        """Refuse the model's own graph if it is older than what it was built from."""
-        paths = (self.lexicon, self.language_model, self.rescoring_model)
-        for name, path in zip(("lexicon", "lm", "rescore_lm"), paths, strict=True):
-            if path.exists() and file_digest(path) != graph.sources.get(name):
-                raise InputError(
-                    f"{self.graph}: {path} has changed since it was built; rebuild it with "
-                    f"`asr graph build --model {self.root}`"
-                )
+        detector = stored.get("detector", "level")
+        return {"oov_cost": 0.0, **numbers, "detector": detector, "repair": False}

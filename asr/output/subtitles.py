@@ -1,15 +1,19 @@
 """Words as subtitle cues, in SubRip and WebVTT."""
 
+from __future__ import annotations
+
 import html
 import math
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from asr.lattice import Word
 from asr.output.transcripts import phrases, text_of
+
+if TYPE_CHECKING:
+    from asr.lattice import Word
 
 WIDTH, LINES = 42, 2
 SHORTEST, LONGEST = 1000, 7000  # milliseconds

@@ -1,4 +1,6 @@
-"""A transcript, and its lines in each output format."""
+"""A transcript, and its lines in each output format. The CLI imports it for `--help`."""
+
+from __future__ import annotations
 
 import json
 import math
@@ -7,10 +9,13 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from operator import attrgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from asr.confidence.evidence import Evidence
-from asr.lattice import Lattice, Word
+from asr.files import as_text
+
+if TYPE_CHECKING:
+    from asr.confidence.evidence import Evidence
+    from asr.lattice import Lattice, Word
 
 MEASURES = ("confidence", "margin", "gwpp")
 TURN = 0.4  # seconds of pause, in which another channel may come in
@@ -47,7 +52,8 @@ class Segment:
 @dataclass(frozen=True)
 class Transcript:
     segments: Sequence[Segment]
-    lattices: Sequence[Lattice] = field(repr=False)  # one, or one for each channel
+    # For each channel, each piece's lattice and the frames before it.
+    pieces: Sequence[Sequence[tuple[Lattice, int]]] = field(repr=False)
     damage: str | None = None  # what is wrong with a file that could be read only in part
     rejected: Mapping[str, str] = field(default_factory=dict)  # important words unused, and why
     confidence: float = 0.0  # that it has no error at all
@@ -65,16 +71,23 @@ class Transcript:
     def text(self) -> str:
         return " ".join(segment.text for segment in self.segments)
 
+    @cached_property
+    def lattices(self) -> list[Lattice]:
+        """One, or one for each channel."""
+        from asr.lattice.lattice import join_lattices
+
+        return [join_lattices(*zip(*own, strict=True)) for own in self.pieces]
+
     @property
     def lattice(self) -> Lattice:
-        if len(self.lattices) > 1:
+        if len(self.pieces) > 1:
             raise ValueError("each channel has its own lattice; see `lattices`")
         return self.lattices[0]
 
     @property
     def partial(self) -> bool:
         """No path within the beam finished a word at a piece's end, so that end is in doubt."""
-        return any(lattice.partial for lattice in self.lattices)
+        return any(lattice.partial for own in self.pieces for lattice, _ in own)
 
 
 def phrases(words: Sequence[Word], pause: float) -> list[Sequence[Word]]:
@@ -97,7 +110,7 @@ def merge_channels(channels: Sequence[Transcript]) -> Transcript:
     return replace(
         channels[0],
         segments=sorted(segments, key=attrgetter("start")),
-        lattices=[own.lattice for own in channels],
+        pieces=[own.pieces[0] for own in channels],
         confidence=confidence,
         reliable=is_sure and all(own.reliable for own in spoken),
         unheard=sorted(stretch for own in channels for stretch in own.unheard),
@@ -109,7 +122,9 @@ def text_of(words: Sequence[Word], marked: bool = False) -> str:
     return " ".join(f"{w.text}[{w.units}]" if marked and w.units else w.text for w in words)
 
 
-def json_line(name: str, transcript: Transcript, audio: str | None = None) -> str:
+def json_line(
+    name: str, transcript: Transcript, audio: str | None = None, raw: str | None = None
+) -> str:
     def present(record: dict[str, Any]) -> dict[str, Any]:
         return {key: value for key, value in record.items() if value not in (None, (), math.inf)}
 
@@ -120,15 +135,16 @@ def json_line(name: str, transcript: Transcript, audio: str | None = None) -> st
     keys = ("start", "end", "text", "channel", "confidence", "reliable", "margin", "gwpp")
     words = (asdict(word) | {"important": word.important or None} for word in transcript.words)
     record = {
-        "id": name,
+        "id": as_text(name),
         **rounded(transcript, "text", "confidence", "reliable", "calibrated"),
         "words": [present(word) for word in words],
         "segments": [present(rounded(own, *keys)) for own in transcript.segments],
         "unheard": tuple(transcript.unheard),
         "partial": transcript.partial,
-        "damage": transcript.damage,
+        "damage": transcript.damage and as_text(transcript.damage),
         "rejected": transcript.rejected or None,
-        "audio": audio,
+        "audio": audio and as_text(audio),
+        "raw": raw,
     }
     return json.dumps(present(record), ensure_ascii=False)
 

@@ -4,12 +4,11 @@ import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import combinations_with_replacement, product
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from asr.batch.sharding import speaker_groups
+from asr.batch.requests import corpus_requests
 from asr.confidence.calibration import Calibration, Logistic, probabilities, term_values
 from asr.confidence.diagnosis import diagnose
 from asr.confidence.evidence import Evidence, Features, piece_features
@@ -18,10 +17,9 @@ from asr.errors import InputError
 from asr.models import open_model
 from asr.output.transcripts import Transcript
 from asr.progress import track
-from asr.recognizer import Recognizer, Request
+from asr.recognizer import Recognizer
 from asr.scoring.detection import auc, equal_point, label_words, nce, threshold_for_precision
 from asr.settings import Settings
-from asr.text.important import entries_of
 
 logger = logging.getLogger(__name__)
 PRECISION = 0.95
@@ -71,14 +69,9 @@ def cases_of(recognizer: Recognizer, text: str, transcript: Transcript) -> list[
 def decode_cases(
     recognizer: Recognizer, utterances: Iterable[Utterance], threads: int | None
 ) -> list[Case]:
-    """Of those with a transcript. One that cannot be read is reported and left out."""
-    chosen = sorted((own for own in utterances if own.text is not None), key=attrgetter("speaker"))
-    requests = (
-        Request(own.stream, number, own, entries_of(own.important, own.id))
-        for number, group in enumerate(speaker_groups(chosen))
-        for own in group
-    )
-    cases = []
+    """Of those with a transcript. One that cannot be decoded is reported and left out."""
+    chosen = [own for own in utterances if own.text is not None]
+    requests, cases = corpus_requests(chosen), []
     for request in track(recognizer.transcribe_all(requests, threads), "Calibrating", len(chosen)):
         if request.transcript:
             cases += cases_of(recognizer, request.tag.text, request.transcript)

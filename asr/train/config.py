@@ -20,6 +20,8 @@ from pydantic import (
 
 from asr.errors import InputError
 from asr.files import PathLike, read_text
+from asr.lm.ngram import Units
+from asr.search import SearchOptions
 
 LONGEST_CONFIG = 1_000_000  # bytes
 MOST_VALUES = 100_000  # with each alias written out
@@ -91,7 +93,7 @@ class Oov(Section):
     """As the options of `asr lm build`."""
 
     classes: Paths = []
-    units: Literal["syllables", "morae", "phones", "flat"] = "syllables"
+    units: Units = "syllables"
     nouns: str | None = None
     noun_share: float | None = Field(default=None, ge=0, le=1)
 
@@ -128,9 +130,9 @@ class LanguageModel(Section):
 
 class Decoding(Section):
     engine: Literal["auto", "native", "k2"] = "auto"
-    beam: PositiveFloat = 13.0
-    max_active: PositiveInt = 7000
-    lattice_beam: PositiveFloat = 6.0
+    beam: PositiveFloat = SearchOptions.beam
+    max_active: PositiveInt = SearchOptions.max_active
+    lattice_beam: PositiveFloat = SearchOptions.lattice_beam
 
 
 class TrainingConfig(Section):

@@ -18,10 +18,10 @@ from asr.confidence.calibration import Calibration
 from asr.corpora import Utterance, corpus_digest, prepare_corpus, read_utterances
 from asr.errors import InputError, Skipped
 from asr.files import PathLike, digest, file_digest, read_json
-from asr.graph.building import build_graph
 from asr.lattice import Weights
 from asr.lm.reweighting import read_weights, with_weights
 from asr.models import TrainedModel
+from asr.models.graphs import GraphSources
 from asr.output.scores import score_record, score_table
 from asr.recognizer import Recognizer
 from asr.saving import remove, write_json, write_text
@@ -30,7 +30,6 @@ from asr.scoring.formats import read_kaldi
 from asr.search import choose_engine
 from asr.settings import Settings
 from asr.store import MANIFEST
-from asr.text.lexicon import Lexicon
 from asr.threads import check_device
 from asr.train.acoustic import AcousticTraining
 from asr.train.calibration import TooLittle, calibrate_settings
@@ -76,6 +75,7 @@ class Recipe:
     ranks: Ranks
     allow_commands: bool
     skipped: defaultdict[str, Skipped] = field(default_factory=lambda: defaultdict(Skipped))
+    digests: dict[str, str] = field(default_factory=dict)  # by corpus; each takes a walk over it
 
     @property
     def files(self) -> TrainedModel:
@@ -95,7 +95,7 @@ class Recipe:
         choose_engine(config.decoding.engine, self.device)
         train, dev = config.corpora.train, config.corpora.dev
         tested = list(dict.fromkeys([*filter(None, [dev]), *config.corpora.test]))
-        sources = {source: corpus_digest(source) for source in (train, *tested)}
+        self.digests = sources = {source: corpus_digest(source) for source in (train, *tested)}
         text = config.language_model
         texts = [file_digest(path) for path in ([text.arpa] if text.arpa else text.text)]
         self.check_inputs_are_safe()
@@ -106,6 +106,7 @@ class Recipe:
 
         reading, skipped = self.utterances(train), self.skipped[train]
         training = AcousticTraining(config, reading, skipped, self.work, self.threads, self.ranks)
+        training.corpus_key = sources[train]  # spares another walk
         keys = (training.key, training.lexicon_key)
         if not stages.has_run(training.lexicon_key, files.lexicon):
             self.check_lexicon_is_unedited(stages.result(files.lexicon))
@@ -165,7 +166,7 @@ class Recipe:
 
     def utterances(self, source: str) -> Callable[[], Iterator[Utterance]]:
         """Prepare the corpus once, and return a function that reads it from the start."""
-        key, skipped = digest(VERSION, corpus_digest(source)), self.skipped[source]
+        key, skipped = digest(VERSION, self.digests[source]), self.skipped[source]
         manifest = self.work / "corpora" / f"{key}.jsonl.gz"
         causes = manifest.with_name(f"{key}.skipped.json")
         if not (causes.exists() and manifest.exists()):
@@ -203,13 +204,15 @@ class Recipe:
         return Settings(self.out, device=self.device, **self.config.decoding.model_dump())
 
     def tune(self, path: Path) -> None:
-        corpora, model = self.config.corpora, self.files.load("cpu")
-        detector = choose_detector(self.utterances(corpora.train)(), model.rate)
-        write_json(path, {**asdict(Weights(model.usual_weight)), "detector": detector})
+        """The beams are kept too, since the calibration will hold for them."""
+        corpora, model = self.config.corpora, self.files.load("cpu", threads=self.threads)
+        others = self.config.decoding.model_dump(exclude={"engine"})
+        others["detector"] = choose_detector(self.utterances(corpora.train)(), model.rate)
+        write_json(path, asdict(Weights(model.usual_weight)) | others)
         if corpora.dev:
-            recognizer = Recognizer.from_settings(self.settings)
+            recognizer = Recognizer.from_settings(self.settings, self.threads)
             weights = tune_weights(recognizer, self.utterances(corpora.dev), self.threads)
-            write_json(path, {**asdict(weights), "detector": detector})
+            write_json(path, asdict(weights) | others)
 
     def calibrate(self, path: Path) -> str:
         """Too little speech leaves the model uncalibrated, which its results then say."""
@@ -260,11 +263,8 @@ def save_lexicon(training: AcousticTraining, path: Path) -> str:
 
 
 def save_graph(acoustic: Path, lexicon: Path, arpas: Sequence[Path], path: Path) -> None:
-    topology = TrainedModel(acoustic.parent).topology
-    files = zip(("lexicon", "lm", "rescore_lm"), (lexicon, *arpas), strict=False)
-    sources = {name: file_digest(own) for name, own in files}
-    words, (first, *second) = Lexicon.load(lexicon, topology.phones), map(lm.read_arpa, arpas)
-    build_graph(topology, words, first, sources, rescoring=next(iter(second), None)).save(path)
+    sources = GraphSources(arpas[0], lexicon=lexicon, rescore_lm=arpas[1] if arpas[1:] else None)
+    sources.build(TrainedModel(acoustic.parent)).save(path)
 
 
 def set_names(sources: Sequence[str]) -> list[str]:

@@ -6,13 +6,12 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from itertools import islice
-from operator import attrgetter
 
 import numpy as np
 
 from asr.audio.detection import make_detector
 from asr.audio.segmenting import find_speech
-from asr.batch.sharding import speaker_groups
+from asr.batch.requests import corpus_requests
 from asr.corpora import Utterance
 from asr.errors import InputError
 from asr.lattice import Weights
@@ -53,8 +52,7 @@ def tune_weights(
     The optimum is flat and the counts are noisy, so the smoothing matters.
     """
     chosen = spread(utterances)
-    groups = enumerate(speaker_groups(sorted(chosen, key=attrgetter("speaker"))))
-    requests = (Request(own.stream, number, own) for number, group in groups for own in group)
+    requests = corpus_requests(chosen)
     lm_weights = (LM_WEIGHTS * recognizer.model.usual_weight).round(2).tolist()
     grid = [Weights(lm_weight, word_cost) for lm_weight in lm_weights for word_cost in WORD_COSTS]
     references: dict[str, list[str]] = {}

@@ -51,7 +51,7 @@ def test_two_workers_killed_midway_and_restarted_give_one_workers_files(corpus, 
 
 def test_a_shard_in_other_hands_is_left_alone_until_they_let_go(corpus, trained, tmp_path):
     settings = Settings(trained.model)
-    job = Job.open(corpus.table, settings, tmp_path, False, False, Skipped())
+    job = Job.open(corpus.table, settings.resolve(), tmp_path, False, False, Skipped())
     run = threading.Thread(target=decode_corpus, args=(settings, corpus.table, tmp_path))
     with job.lock(1):
         run.start()

@@ -1,17 +1,21 @@
+import os
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import soundfile
 
-from asr import InputError
+from asr import InputError, Recognizer
 from asr.batch import job
 from asr.batch.cluster import Cluster
 from asr.batch.decoding import decode_corpus
+from asr.corpora import load_corpus
 from asr.lattice import read_lattices
 from asr.scoring import score
 from asr.scoring.pairing import read_transcripts
 from asr.settings import Settings
+from asr.train.calibration import decode_cases
 
 
 @pytest.fixture
@@ -81,3 +85,32 @@ def test_overwriting_spares_its_own_input_and_other_programs_folders(trained, ta
     with pytest.raises(InputError, match="not a decoding job"):
         decode_corpus(settings, table, out, overwrite=True)
     assert (out / "text").exists()
+
+
+def test_a_list_from_a_pipe_is_part_of_the_settings(trained, table, tmp_path):
+    def decode(word):
+        source, sink = os.pipe()
+        with open(sink, "w") as file:
+            file.write(word)
+        with open(source):
+            settings = Settings(trained.model, important=f"/dev/fd/{source}")
+            decode_corpus(settings, table, tmp_path / "out")
+
+    decode("Kasu")
+    with pytest.raises(InputError, match="another model or setting"):
+        decode("Ski")
+
+
+def test_a_job_that_lacks_its_list_of_skipped_keeps_its_shards(trained, table, tmp_path):
+    (table.parent / "u001.wav").write_text("not audio")
+    settings, out = Settings(trained.model), tmp_path / "out"
+    first = decode_corpus(settings, table, out)
+    (out / "shards/left-out.json").unlink()
+    assert decode_corpus(settings, table, out) == first and list(first.skipped) == ["u001"]
+
+
+def test_a_bad_list_costs_calibration_only_its_utterance(trained, table, caplog):
+    good, bad = load_corpus(table)[:2]
+    utterances = [good, replace(bad, important=("kasu, 0",))]
+    assert len(decode_cases(Recognizer.load(trained.model), utterances, 1)) == 1
+    assert f"{bad.id}: its important words" in caplog.text

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ import soundfile
 import synthetic
 
 from asr import InputError, Recognizer
+from asr.batch.rescoring import Rescorer
 from asr.lattice import Lattice, read_lattices
 from asr.models.hub import locate
 
@@ -130,3 +132,9 @@ def test_a_model_without_the_second_pass_files_still_opens(trained, tmp_path):
     audio = trained.inputs / "test/u000.wav"
     texts = [Recognizer.load(own).transcribe(audio).text for own in (folder, trained.model)]
     assert texts[0] == texts[1] != ""
+
+
+def test_reranking_without_transformers_says_what_it_needs(monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(InputError, match="needs transformers"):
+        Rescorer.load(causal=tmp_path)

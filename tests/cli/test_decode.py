@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -104,3 +105,25 @@ heavy = {"k2", "lhotse", "av", "torch", "onnxruntime", "kaldifst", "pydantic"}
 print(*sorted(heavy & set(sys.modules)), end="")
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "|"
+
+
+def test_file_names_need_not_be_utf8(trained, asr, tmp_path):
+    good, cut, bad = (tmp_path / "in" / os.fsdecode(b"caf%c.wav" % c) for c in b"\xe7\xe8\xe9")
+    sound = record(tmp_path / "in/x.wav", ["kasu", "ski", "a", "isa"]).rename(good).read_bytes()
+    cut.write_bytes(sound[:-2000])
+    bad.write_text("not audio")
+    for form in ("json", "ctm"):
+        options = ("--model", trained.model, "--format", form, "--out", tmp_path / form)
+        asr("transcribe", good, cut, *options, code=1)
+    assert (tmp_path / f"ctm/{good.stem}.ctm").read_text().startswith("caf\\udce7 1 ")
+    assert "truncated" in json.loads((tmp_path / f"json/{cut.stem}.json").read_text())["damage"]
+    asr("decode", good.parent, "--model", trained.model, "--out", tmp_path / "out", code=1)
+    summary = json.loads((tmp_path / "out/summary.json").read_text())
+    assert summary["utterances"] == 2 and list(summary["skipped"]) == ["caf\\udce9"]
+
+
+def test_audio_to_align_may_come_from_a_pipe(trained, tmp_path):
+    sound = record(tmp_path / "x.wav", ["kasu", "ski"]).read_bytes()
+    (text := tmp_path / "x.txt").write_text("kasu ski")
+    command = [sys.executable, "-m", "asr", "align", "/dev/stdin", text, "--model", trained.model]
+    assert subprocess.check_output(command, input=sound).split()[4::5] == [b"kasu", b"ski"]

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from asr.corpora import corpus_digest, prepare_corpus
+from asr.corpora import corpus_digest, prepare_corpus, storage
 from asr.errors import InputError, Skipped
 
 
@@ -100,3 +100,13 @@ def test_another_process_gets_the_same_digest_without_heavy_imports(write, prepa
     )
     printed = subprocess.check_output([sys.executable, "-c", code, manifest], text=True)
     assert printed.split() == [corpus_digest(manifest)]
+
+
+def test_a_recording_is_opened_once_however_its_segments_interleave(write, prepare, monkeypatch):
+    write("a.wav", channels=2), write("b.wav", channels=2)
+    write("wav.scp", "a1 a.wav\nb1 b.wav\n")
+    rows = (f"u{n} {'ab'[n % 2]}1 {n / 10} 1 {n // 2 % 2}\n" for n in range(8))
+    opened, info = [], storage.audio_info
+    monkeypatch.setattr(storage, "audio_info", lambda path: opened.append(path) or info(path))
+    corpus = prepare(write("segments", "".join(rows)).parent)
+    assert [own.channel for own in corpus.utterances] == [0, 0, 1, 1] * 2 and len(opened) == 2

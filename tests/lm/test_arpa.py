@@ -31,7 +31,6 @@ ngram 2=2
 @pytest.fixture(autouse=True, params=[2, 1000])
 def block_lines(request, monkeypatch):
     monkeypatch.setattr(arpa, "BLOCK_LINES", request.param)
-    monkeypatch.setattr(files, "BLOCK", 5 * request.param)
     monkeypatch.setattr(passages, "BLOCK_CHARACTERS", 10 * request.param)
 
 
@@ -123,8 +122,8 @@ def test_a_broken_file_is_named_with_line_and_cause(read, old, new, message):
 
 
 def test_an_endless_line_is_refused(read, monkeypatch):
-    monkeypatch.setattr(passages, "LONGEST_LINE", 40)
-    monkeypatch.setattr(files, "BLOCK", 10)
+    monkeypatch.setattr(files, "LONGEST_LINE", 40)
+    monkeypatch.setattr(passages, "BLOCK_CHARACTERS", 10)
     with pytest.raises(InputError, match="line 12: over 40 characters long"):
         read(CLEAN.replace("-0.125", "-0." + "1" * 40))
 

@@ -7,6 +7,7 @@ import soundfile
 import synthetic
 from synthetic import config_of
 
+from asr import Recognizer
 from asr.errors import InputError
 from asr.train import shards
 from asr.train.alignment import Alignment
@@ -130,3 +131,10 @@ def test_deleted_files_are_made_again(trained, asr, tmp_path):
         (out / name).unlink()
     assert asr(*trained.arguments, "--out", out).stdout == trained.printed
     assert all((out / n).read_bytes() == (trained.model / n).read_bytes() for n in lost)
+
+
+def test_a_model_decodes_with_the_beams_that_it_was_tuned_with(trained, tmp_path):
+    out = shutil.copytree(trained.model, tmp_path / "model")
+    beams = {"beam": 9, "max_active": 500, "lattice_beam": 4}
+    run_recipe(config_of(trained.inputs, ("decoding", beams)), out)
+    assert beams.items() <= vars(Recognizer.load(out).engine.options).items()

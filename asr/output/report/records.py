@@ -48,6 +48,7 @@ class Result:
     id: str
     text: str
     audio: str | None = None
+    raw: str | None = None
     confidence: Confidence | None = None
     reliable: bool | None = None
     calibrated: bool | None = None

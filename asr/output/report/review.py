@@ -9,6 +9,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from asr.batching import in_batches
+from asr.files import as_id
 from asr.output.report.records import Result, Segment, Word
 from asr.scoring.detection import Labels, label_words
 from asr.scoring.words import Words
@@ -102,7 +103,7 @@ def review_results(
     review = Review()
     for batch in in_batches(results, lambda result: 1 + len(result.words), BATCH_WORDS):
         grouped = {result.id: _by_segment(result) for result in batch}
-        keys = {name: "_".join(name.split()) for name in grouped}  # as Kaldi text has the ids
+        keys = {name: as_id(name) for name in grouped}
         labels = label_words(
             {name: references[key] for name, key in keys.items() if key in references},
             {name: [w.text for _, words in own for w in words] for name, own in grouped.items()},
