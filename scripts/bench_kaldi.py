@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time each stage of a GMM beside Kaldi's programs, from features to rescoring, on all cores.
 
-`--model` is what `asr train` made of `--train` with the default stages. It is trained again here,
+`--model` is what `asr train` made of `--train` with `--config`. It is trained again here,
 and gives both sides their lexicon and language models. Kaldi's programs must be on the PATH.
 """
 
@@ -29,7 +29,7 @@ from asr.scoring import score
 from asr.scoring.formats import read_kaldi
 from asr.text.lexicon import Lexicon
 from asr.train.acoustic import AcousticTraining
-from asr.train.config import Corpora, TrainingConfig
+from asr.train.config import TrainingConfig, load_config
 from asr.train.neural.ranks import Ranks
 
 
@@ -58,8 +58,9 @@ def as_waves(name: str, utterances: Sequence[Utterance]) -> list[Utterance]:
     return load_corpus(f"{name}.tsv")
 
 
-def compare_training(kaldi: KaldiPipeline, speech: list[Utterance], model: TrainedModel) -> None:
-    config = TrainingConfig(corpora=Corpora(train="train.tsv"))
+def compare_training(
+    kaldi: KaldiPipeline, speech: list[Utterance], model: TrainedModel, config: TrainingConfig
+) -> None:
     training = AcousticTraining(
         config, lambda: iter(speech), Skipped(), Path("work"), None, Ranks()
     )
@@ -100,11 +101,14 @@ def compare_use(kaldi: KaldiPipeline, speech: list[Utterance], model: TrainedMod
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", required=True, type=Path)
+    parser.add_argument("--config", help="a plain GMM's; default: that of `asr train`")
     parser.add_argument("--train", required=True, help="a corpus")
     parser.add_argument("--test", required=True, help="a corpus")
     parser.add_argument("--every", type=int, default=1, help="decode one test utterance in so many")
     given = parser.parse_args()
     model = TrainedModel.open(given.model.absolute())
+    changes = [("corpora.train", "train.tsv"), ("lexicon", str(model.lexicon))]
+    config = load_config(given.config, changes)
     corpora = {"train": load_corpus(given.train), "test": load_corpus(given.test)[:: given.every]}
     words = {word for own in corpora.values() for u in own for word in (u.text or "").split()}
     words |= set(lm.read_arpa(model.language_model).words) - {lm.BOS, lm.EOS, lm.UNK}
@@ -115,7 +119,7 @@ def main() -> None:
             corpora[name] = as_waves(name, utterances)
             kaldi.write_corpus(name, corpora[name])
         print("| Stage | asr, s | Kaldi, s | asr is |\n|---|---|---|---|")
-        compare_training(kaldi, corpora["train"], model)
+        compare_training(kaldi, corpora["train"], model, config)
         compare_use(kaldi, corpora["test"], model)
 
 

@@ -60,7 +60,9 @@ class Mixtures:
         A mixture scores as its best component does. The sum over all takes 60% longer, and is
         worth about 0.1 in word error rate.
         """
-        coefficients = self.coefficients if columns is None else self.coefficients[columns]
+        coefficients = self.coefficients
+        if columns is not None:
+            coefficients = coefficients.index_select(0, columns.to(coefficients.device))
         count, components, width = coefficients.shape
         frames = expand(features.to(coefficients.device))
         result = frames.new_empty(len(frames), count)

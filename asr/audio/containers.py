@@ -265,8 +265,8 @@ class Sound:
                 layout = frame.layout if frame.layout.nb_channels == self.channels else self.layout
                 converter = av.AudioResampler("flt", layout, self.rate)
             for converted in converter.resample(frame) if converter else ():
-                shape = (converted.samples, self.channels)
-                yield position, np.ndarray(shape, np.float32, converted.planes[0])
+                plane: Any = converted.planes[0]
+                yield position, np.ndarray((converted.samples, self.channels), np.float32, plane)
                 position += converted.samples
 
     def decoded(self) -> Iterator[Any]:

@@ -16,13 +16,11 @@ def rerank(
     lattice: Lattice,
     costs_of: Callable[[Sequence[str]], np.ndarray],
     spell: Spell | None = None,
-    n: int = SEQUENCES,
-    share: float = SHARE,
 ) -> Lattice:
-    """A lattice of just those `n` paths a sentence. Each one's change lies on its last arc."""
+    """A lattice of just the best few paths of each sentence. Each one's change lies on its last arc."""
     parts, starts = [], []
     for part in sentences(lattice):
-        best = n_best(part, n, spell)
+        best = n_best(part, SEQUENCES, spell)
         texts = [" ".join(word.text for word in own.words) for own in best]
         costs = costs_of(texts) if len(best) > 1 else None
         chains, frames = [], [part.frames[:1]]
@@ -32,7 +30,7 @@ def rerank(
             inner = first + np.arange(len(chain) - 1)
             chain["source"], chain["target"] = np.append(0, inner), np.append(inner, -1)
             if costs is not None:
-                chain["other"][-1] += share * (costs[number] - chain["language"].sum())
+                chain["other"][-1] += SHARE * (costs[number] - chain["language"].sum())
             chains.append(chain)
         times, arcs = np.concatenate([*frames, part.frames[-1:]]), np.concatenate(chains)
         places = np.argsort(np.argsort(times, kind="stable"))

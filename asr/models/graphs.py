@@ -53,7 +53,8 @@ class GraphSources:
         from asr.graph.building import build_graph
         from asr.lm.reweighting import read_weights, with_weights
 
-        digests, lexicon = self.digests(model), model.load_lexicon(self.lexicon)
+        digests = self.digests(model)
+        lexicon = model.load_lexicon(self.lexicon) if self.lexicon else model.lookup_lexicon()
         classes = lm.read_classes(self.classes) if self.classes else {}
         models = self.completed(model).language_models(model, [f"<{name}>" for name in classes])
         if self.important and self.weight:

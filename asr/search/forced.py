@@ -15,6 +15,7 @@ from asr.graph.transcript import OUTSIDE, TranscriptGraph
 from asr.lattice.arrays import grown
 
 MISFIT = "will not align: the audio does not fit the transcript"
+NODE_COST = 2.0**-20  # breaks ties, and adds up exactly
 
 
 class Chains(NamedTuple):
@@ -57,13 +58,24 @@ def viterbi(
 
 def align_evenly(graph: TranscriptGraph, states: int, frames: int) -> np.ndarray:
     """The flat start: the likeliest path before any listening, with equal time for each state."""
-    nothing = np.zeros(1, np.float32)
-    chains = Chains(np.zeros((len(graph.triphones), states), np.intp), nothing, nothing)
-    path, _ = viterbi(graph, chains, [np.zeros((frames, 1), np.float32)], 0.0, np.inf)
-    if not len(path):
-        raise InputError("will not align: the audio is too short for the transcript")
-    visited = np.unique(path)
-    return visited[np.arange(frames) * len(visited) // frames]
+    for costs in (graph.costs, np.zeros_like(graph.costs)):  # or if that is too long, the shortest
+        nodes = cheapest_path(graph._replace(costs=costs))
+        if len(visited := (nodes[:, None] * states + np.arange(states)).ravel()) <= frames:
+            return visited[np.arange(frames) * len(visited) // frames]
+    raise InputError("will not align: the audio is too short for the transcript")
+
+
+@njit(cache=True, nogil=True)
+def cheapest_path(graph: TranscriptGraph) -> np.ndarray:
+    """Its nodes, without the end. Of two that cost the same, the one with fewer."""
+    costs, origins = np.empty(len(graph.triphones)), np.empty(len(graph.triphones), np.int64)
+    for node in range(len(costs)):
+        cost, origins[node] = best_entry(graph, node, 1, costs, 0.0)
+        costs[node] = cost + NODE_COST
+    path = [origins[-1]]
+    while origins[path[-1]] != OUTSIDE:
+        path.append(origins[path[-1]])
+    return np.array(path[::-1])
 
 
 @njit(cache=True, nogil=True, forceinline=True, _nrt=False)

@@ -146,8 +146,8 @@ def expand_emitting(
         cost = (token.cost + head.cost) - product(scale, scores[head.column])
         count = add_link(work, base, count, cost <= cutoff, name, state | SELF_LOOP, state, cost)
         best = min(best, cost)
-        group = uint32(min(head.target & COUNT_MASK, GROUPS - 1))
-        work.lists[uint32(group * len(tokens) + atomic_add(work.histogram, group, 1))] = index
+        own = uint32(min(head.target & COUNT_MASK, GROUPS - 1))
+        work.lists[uint32(own * len(tokens) + atomic_add(work.histogram, own, 1))] = index
     barrier()
     cutoff = min(cutoff, best + beam)
     for group in range(1, GROUPS):

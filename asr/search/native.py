@@ -82,7 +82,7 @@ def allocate(room: Room, frames: int) -> Workspace:
 
     The arrays are staggered: those that are walked in step would fight for one set of the cache.
     """
-    small = [(BINS, np.int32), (COUNTERS, np.int32), (COSTS, np.float32)]
+    small: list[tuple[int, Any]] = [(BINS, np.int32), (COUNTERS, np.int32), (COSTS, np.float32)]
     shapes = enumerate([*room.shapes(frames), *small])
     return Workspace(
         *(np.zeros(STAGGER * n + size, kind)[STAGGER * n :] for n, (size, kind) in shapes)
@@ -110,7 +110,7 @@ def number_tokens(kept: np.ndarray) -> int:
 
 
 @primitive
-def find_slot(names: np.ndarray, name: int) -> int:
+def find_slot(names: np.ndarray, name: int) -> Any:
     slot = (np.int64(name) * 2654435761 >> 16) & (len(names) - 1)
     while names[slot] and names[slot] != name:
         slot = (slot + 1) & (len(names) - 1)

@@ -135,7 +135,7 @@ def _discounts(counts: np.ndarray) -> np.ndarray:
     return np.clip(k - (k + 1) * n[0] / (n[0] + 2 * n[1]) * n[1:] / n[:-1], 0.1, k - 0.02)
 
 
-@njit(cache=True, nogil=True)
+@njit(nogil=True, forceinline=True, _nrt=False)
 def _successors(
     ngrams: Ngrams,
     node: int,
@@ -168,7 +168,7 @@ def _successors(
         node = ngrams.suffix[node]
 
 
-@njit(cache=True, nogil=True)
+@njit(nogil=True, forceinline=True, _nrt=False)
 def _admit(costs: np.ndarray, states: np.ndarray, size: int, state: int, cost: float) -> int:
     """The slot for a hypothesis: that of its state, a free one, or the worst; −1 if it loses."""
     worst = 0

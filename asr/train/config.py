@@ -145,7 +145,7 @@ class TrainingConfig(Section):
     lexicon: str | None = None
     units: Literal["phones", "letters"] = "phones"
     stages: list[Stage] = Field(
-        [
+        default=[
             Stage(mixtures=6, iterations=20, realignments=12, hours=1.5),
             Stage(states=1000, mixtures=4, iterations=8, realignments=1),
             Stage(states=2000, mixtures=14, iterations=24, realignments=3),

@@ -4,10 +4,12 @@ Statistics are sums of `expand(x)` = (x, x², 1), so their last entry is the cou
 """
 
 import torch
+from torch.nn.functional import pad
 
 from asr.acoustic.mixtures import Mixtures, expand
 
 RUN = 16  # frames of one column that are multiplied together
+CPU_RUNS = 128  # at once, to stay in a core's cache
 MIN_COUNT = 5.0  # a component with fewer frames is dropped
 FRAMES_PER_COMPONENT = 30.0  # a column gets no more components than its frames can feed
 VARIANCE_PRIOR = 50.0  # in frames
@@ -33,20 +35,27 @@ def accumulate(
     padding = runs * RUN - counts
     slots = torch.arange(len(columns), device=device) + (padding.cumsum(0) - padding)[columns]
     run_columns = torch.repeat_interleave(runs)
-    width = mixtures.coefficients.shape[-1]
-    frames = torch.zeros(len(run_columns) * RUN, width, device=device)
-    frames[slots] = expand(features.to(device)[order])
-    frames = frames.view(-1, RUN, width)
+    rows = torch.full((len(run_columns) * RUN,), len(order), device=device)  # the padding's
+    rows = rows.index_put_((slots,), order).view(-1, RUN)
+    padded = pad(features.to(device), (0, 0, 0, 1))
+    shares = None if weights is None else pad(weights.to(device), (0, 1))
 
-    terms = mixtures.coefficients[run_columns] @ frames.transpose(1, 2)
-    totals = terms.logsumexp(1, keepdim=True)
-    posteriors = (terms - totals).clamp_(min=-30).exp_()
-    if weights is not None:
-        shares = torch.zeros(len(run_columns) * RUN, device=device)
-        posteriors *= shares.index_put_((slots,), weights.to(device)[order]).view(-1, 1, RUN)
-    statistics = torch.zeros_like(mixtures.coefficients)
-    statistics.index_add_(0, run_columns, posteriors @ frames)
-    return statistics, float((totals[:, 0] * frames[..., -1]).sum())
+    statistics, log_likelihood = (
+        torch.zeros_like(mixtures.coefficients),
+        torch.zeros((), device=device),
+    )
+    block = len(rows) if padded.is_cuda else CPU_RUNS
+    for own, own_columns in zip(rows.split(block), run_columns.split(block), strict=True):
+        frames = expand(padded.index_select(0, own.flatten())).view(len(own), RUN, -1)
+        frames[..., -1] = own < len(order)
+        terms = mixtures.coefficients.index_select(0, own_columns) @ frames.transpose(1, 2)
+        totals = terms.logsumexp(1, keepdim=True)
+        posteriors = (terms - totals).clamp_(min=-30).exp_()
+        if shares is not None:
+            posteriors *= shares[own][:, None]
+        statistics.index_add_(0, own_columns, posteriors @ frames)
+        log_likelihood += (totals[:, 0] * frames[..., -1]).sum()
+    return statistics, float(log_likelihood)
 
 
 def moments(statistics: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
@@ -82,7 +91,6 @@ def split(mixtures: Mixtures, counts: torch.Tensor, components: int) -> Mixtures
     `counts` is float[columns]: the frames of each column.
     """
     extra = max(0, components - mixtures.weights.shape[1])
-    pad = torch.nn.functional.pad
     weights = pad(mixtures.weights, (0, extra))
     means = pad(mixtures.means, (0, 0, 0, extra))
     variances = pad(mixtures.variances, (0, 0, 0, extra), value=1.0)

@@ -41,7 +41,10 @@ class Aligned(NamedTuple):
     kept: torch.Tensor  # bool[frames]: those that are aligned
 
     def columns(self, topology: Topology) -> torch.Tensor:
-        own = topology.columns(self.shard.graphs.triphones).ravel()[self.states]
+        nodes, within = np.divmod(self.states, STATES)
+        is_new = np.diff(nodes, prepend=-1) != 0
+        visited = topology.columns(self.shard.graphs.triphones[nodes[is_new]])
+        own = visited[is_new.cumsum() - 1, within]
         return torch.from_numpy(own).long()
 
     @property
@@ -49,7 +52,8 @@ class Aligned(NamedTuple):
         return self.alignment.states[self.kept.numpy()]
 
     def features(self, model: GmmModel) -> torch.Tensor:
-        return self.alignment.heard(self.shard, model)[self.kept]
+        heard = self.alignment.heard(self.shard, model)
+        return heard if self.kept.all() else heard[self.kept]
 
 
 @dataclass(frozen=True)

@@ -67,3 +67,14 @@ def test_the_search_benchmark_gets_the_same_words_from_every_engine_at_hand(trai
                 0,
                 10,
             )
+
+
+@pytest.mark.skipif(not shutil.which("gmm-est"), reason="Kaldi is not installed")
+def test_kaldi_learns_the_synthetic_language_as_a_peer(trained):
+    corpora = [f"--{name}={trained.inputs / name / name}.csv" for name in ("train", "test")]
+    options = ("--model", trained.model, "--config", trained.inputs / "config.yaml")
+    rows = [
+        own.split("|") for own in run(SCRIPTS / "bench_kaldi.py", *options, *corpora).split("\n")
+    ]
+    rates = [float(cell) for row in rows if row[1:2] == [" WER "] for cell in row[2:4]]
+    assert len(rates) == 4 and max(rates) < 20

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import av
 import numpy as np
 
-from asr.audio.containers import DamagedAudio
+from asr.audio.containers import DamagedAudio, Raw
 from asr.audio.reading import gathered
 from asr.corpora.storage import AudioFile
 from asr.corpora.utterance import Utterance
@@ -54,7 +54,9 @@ def _utterance(passage: Passage, utterances: Mapping[str, Utterance]) -> Utteran
         return utterances[name]
     if not os.path.isfile(path):  # a pipe would be waited on for ever
         raise InputError(f"{path}: not a file, or no longer there")
-    return Utterance(name, "", None, name, AudioFile(path, (channel - 1,) if channel else ()))
+    raw = Raw.parse(passage.result.raw) if passage.result.raw else None
+    audio = AudioFile(path, (channel - 1,) if channel else (), raw=raw)
+    return Utterance(name, "", None, name, audio)
 
 
 def _cut(passage: Passage, utterance: Utterance) -> Clip:

@@ -226,3 +226,11 @@ def test_the_command_replaces_an_earlier_page_and_nothing_else(asr, tones, tmp_p
     for path in inputs:
         assert "is not a report" in asr("report", tmp_path, "--out", path, code=1).stderr
     assert [path.read_bytes() for path in inputs] == before
+
+
+def test_a_file_with_no_header_is_heard_in_the_format_that_it_was_decoded_in(page, tones, tmp_path):
+    samples = 9000 * np.sin(2 * np.pi * 700 * np.arange(4 * 8000) / 8000)
+    (tmp_path / "call.pcm").write_bytes(samples.astype("<i2").tobytes())
+    result = {"id": "call", "text": "one", "words": [tones.word("one", 1, 0.5)]}
+    result |= {"audio": str(tmp_path / "call.pcm"), "raw": "s16le:8000"}
+    assert [pitch(sound(own)) for own in segments(page(tones.write(result)))] == [700]
