@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Time every command on an input and on ten times as much, beside its peers. Linux only.
+"""Time every command on a hundredth, a tenth and all of an input, beside its peers. Linux only.
 
 A command is a whole process, start-up included. Its call is the same work in a Python that has done
-it before. A peer that is not installed is left out.
+it before, and is left out at the largest size. A peer that is not installed is left out.
 """
 
 import argparse
@@ -16,6 +16,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from itertools import cycle, islice
 from pathlib import Path
@@ -33,6 +34,7 @@ FEATURES = """from asr.audio.features import *; from asr.audio.reading import re
 from asr.threads import in_threads; from pathlib import Path
 def one(path): return compute_features([read_audio(path, 16000)], FeatureConfig())[0][0].shape
 list(in_threads(one, sorted(Path('audio').iterdir())))"""
+SHARES = (100, 10, 1)
 # In order: some read what an earlier one has kept. A job is Python, or the arguments of `asr`.
 JOBS = {
     "prepare": PREPARE,
@@ -113,15 +115,15 @@ def as_call(job: str) -> float:
     return time.perf_counter() - started
 
 
-def measure(name: str, job: str, is_first: bool) -> Iterator[str]:
-    if is_first:
+def measure(name: str, job: str, share: int) -> Iterator[str]:
+    if share == SHARES[0]:
         as_call(job)
-    call = as_call(job)
+    call = f"{as_call(job):.2f}" if share > 1 else ""
     arguments = ["-c", job] if "import" in job.split() else ["-m", "asr", *shlex.split(job)]
     seconds, memory = as_process([sys.executable, *arguments])
     if Path("out").exists():
         Path("out").rename(name.replace(" ", "-"))
-    yield f"{seconds:.2f} | {call:.2f} | {memory:.2f} |"
+    yield f"{seconds:.2f} | {call} | {memory:.2f} |"
     for title, needed, peer in PEERS.get(name, ()):
         if "import" in peer.split() and find_spec(needed):
             yield f"{title} {as_process([sys.executable, '-c', peer])[0]:.2f}"
@@ -131,21 +133,23 @@ def measure(name: str, job: str, is_first: bool) -> Iterator[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", help="transcribed speech; it is all used, and a tenth of it")
-    parser.add_argument("--text", required=True, help="the same")
+    parser.add_argument("corpus", help="transcribed speech")
+    parser.add_argument("--copies", type=int, default=1, help="of the corpus, as other speakers")
+    parser.add_argument("--text", required=True)
     parser.add_argument("--model", required=True, type=Path, help="from `asr train`")
-    parser.add_argument("--scored", type=int, default=20_000, help="utterances for `asr score`")
+    parser.add_argument("--scored", type=int, default=100_000, help="utterances for `asr score`")
     parser.add_argument("--skip", nargs="+", default=[], choices=JOBS)
     given = parser.parse_args()
-    speech, text = load_corpus(given.corpus), list(lm.read_sentences(given.text))
+    corpus, text = load_corpus(given.corpus), list(lm.read_sentences(given.text))
+    speech = [replace(u, speaker=f"{n}-{u.speaker}") for n in range(given.copies) for u in corpus]
     model = shlex.quote(str(given.model.absolute()))
     print("| Job | Input | Command, s | Call, s | GB | Peers, s |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as root:
-        for share in (10, 1):
+        for share in SHARES:
             os.chdir(tempfile.mkdtemp(dir=root))
             write_inputs(speech[::share], text[::share], given.scored // share)
             for name in (name for name in JOBS if name not in given.skip):
-                cells = measure(name, JOBS[name].replace("{model}", model), share > 1)
+                cells = measure(name, JOBS[name].replace("{model}", model), share)
                 print(f"| {name} | 1/{share} |", *cells, "|", flush=True)
 
 

@@ -51,6 +51,7 @@ def command(*arguments: object) -> Callable[[], object]:
 def as_waves(name: str, utterances: Sequence[Utterance]) -> list[Utterance]:
     """Kaldi reads nothing else, so both sides get them."""
     Path("audio").mkdir(exist_ok=True)
+    utterances = [replace(own, id=f"{name}-{own.id}") for own in utterances]
     for own in utterances:
         soundfile.write(f"audio/{own.id}.wav", own.load(16000), 16000)
     rows = (f"{own.id}\taudio/{own.id}.wav\t{own.speaker}\t{own.text}\n" for own in utterances)

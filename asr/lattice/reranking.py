@@ -17,7 +17,7 @@ def rerank(
     costs_of: Callable[[Sequence[str]], np.ndarray],
     spell: Spell | None = None,
 ) -> Lattice:
-    """A lattice of just the best few paths of each sentence. Each one's change lies on its last arc."""
+    """A lattice of each sentence's best few paths. A path's change lies on its last arc."""
     parts, starts = [], []
     for part in sentences(lattice):
         best = n_best(part, SEQUENCES, spell)
