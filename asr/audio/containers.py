@@ -100,10 +100,10 @@ def open_sound(source: Source, raw: Raw | None = None) -> Iterator["Sound"]:
             options |= WAV_OPTIONS
         if raw:
             options = {"sample_rate": str(raw.rate), "ch_layout": f"{raw.channels}c"}
+        # A tag need not be UTF-8. From 19 on, PyAV does not mind, and lacks this option.
+        tags: Any = {"metadata_errors": "ignore"} if int(av.__version__[:2]) < 19 else {}
         try:
-            container = av.open(
-                file, "r", raw.coding if raw else None, options, metadata_errors="ignore"
-            )
+            container = av.open(file, "r", raw.coding if raw else None, options, **tags)
         except (av.FFmpegError, OSError):
             if HEADER.match(head):
                 cause = (

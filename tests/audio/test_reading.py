@@ -214,3 +214,11 @@ def test_files_from_other_tools_are_read_as_libsndfile_reads_them(data):
             np.testing.assert_allclose(
                 samples, expected / max(1, abs(expected).max()), atol=1e-4, err_msg=str(path)
             )
+
+
+def test_a_tag_that_is_not_utf8_is_passed_over(tmp_path):
+    with soundfile.SoundFile(path := tmp_path / "a.wav", "w", 16000, 1) as file:
+        file.title = "cafX"
+        file.write(tone(16000))
+    path.write_bytes(path.read_bytes().replace(b"cafX", b"caf\xe9"))
+    assert len(read_audio(path, 16000)) == 16000
