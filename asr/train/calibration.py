@@ -180,8 +180,9 @@ def fit_logistic(
     names = [term for term, values in columns.items() if values.std() > 1e-6]
     table = np.stack([columns[name] for name in names], axis=1)
     means, spreads = table.mean(axis=0), table.std(axis=0)
-    model = LogisticRegression(C=0.3, solver="newton-cholesky").fit(
-        (table - means) / spreads, truth
+    # Lighter samples make for a stronger penalty. The option for that has changed its name.
+    model = LogisticRegression(solver="newton-cholesky").fit(
+        (table - means) / spreads, truth, np.full(len(truth), 0.3)
     )
     weights = model.coef_[0] / spreads
     found = {
