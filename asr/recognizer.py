@@ -102,7 +102,7 @@ class Recognizer:
         graph = setup.load_graph(model.topology.digest)
         engine = make_engine(settings.engine, graph, options, device)
         batch_frames = 0 if device == "cpu" else settings.batch_frames
-        standing = (setup.entries, settings.important_weight, settings.important)
+        standing = (setup.entries, settings.important_weight, settings.important, settings.state)
         lists = Lists(model.topology, graph, files.lookup_lexicon, *standing)
         repairs = None
         if (chosen := settings.chosen(files))["repair"]:

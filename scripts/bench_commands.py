@@ -55,12 +55,11 @@ JOBS = {
 JIWER = "import jiwer; jiwer.process_words(*(open(f).readlines() for f in ('ref.trn', 'hyp.trn')))"
 KENLM = "import kenlm; model = kenlm.Model('lm-build'); sum(map(model.score, open('text')))"
 LHOTSE = "import lhotse; lhotse.RecordingSet.from_dir('audio', '*.wav').to_file('peer.jsonl')"
+MFCC = "OPENBLAS_NUM_THREADS=1 compute-mfcc-feats --dither=0 scp:wav.scp ark:-"
 # By job: the peer's name, the program or module that it needs, and a shell command or Python.
 PEERS = {
     "prepare": [("Lhotse", "lhotse", LHOTSE)],
-    "features": [
-        ("Kaldi", "add-deltas", "compute-mfcc-feats scp:wav.scp ark:- | add-deltas ark:- ark:peer")
-    ],
+    "features": [("Kaldi", "add-deltas", f"{MFCC} | add-deltas ark:- ark:peer")],
     "lm build": [("IRSTLM", "irstlm", "irstlm tlm -tr=marked -n=3 -lm=msb -ps=no -o=peer")],
     "lm perplexity": [("kenlm", "kenlm", KENLM)],
     "score": [

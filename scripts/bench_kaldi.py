@@ -17,7 +17,7 @@ from functools import partial
 from pathlib import Path
 
 import soundfile
-from kaldi_pipeline import KaldiPipeline
+from kaldi_pipeline import BEAMS, KaldiPipeline
 
 from asr import lm
 from asr.corpora import Utterance, load_corpus
@@ -90,7 +90,8 @@ def compare_use(kaldi: KaldiPipeline, speech: list[Utterance], model: TrainedMod
     first, second = model.language_model, model.rescoring_model
     build = command("graph", "build", *own, "--lm", first, "--out", "graph")
     compare("Graph", build, partial(kaldi.graph, first))
-    decode = command("decode", "test.tsv", *own, "--no-rescore", "--out", "decoded")
+    alike = (*BEAMS.split(), "--word-cost", 0, "--no-rescore")
+    decode = command("decode", "test.tsv", *own, *alike, "--out", "decoded")
     compare("Decoding", decode, partial(kaldi.decode, "test", weight))
     print_errors("decoded")
     rescore = command("rescore", "decoded", "--lm", second, "--out", "rescored")

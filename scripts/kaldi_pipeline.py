@@ -5,8 +5,10 @@ otherwise. Normalised features are kept on disk, so no pass computes them again.
 """
 
 import math
+import os
 import subprocess
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -19,6 +21,8 @@ from asr.train.config import Stage
 from asr.train.triphones import plan
 
 SCALES = "--transition-scale=1 --acoustic-scale=0.1 --self-loop-scale=0.1"
+BEAMS = "--beam=13 --max-active=7000 --lattice-beam=6"
+ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}  # a job
 PLACES = "BIES"  # of a phone in its word
 
 
@@ -27,7 +31,8 @@ def run(command: str) -> None:
     jobs = range(core_count() if "JOB" in command else 1)
     lines = [f"set -eo pipefail; {command.replace('JOB', str(job))}" for job in jobs]
     with open("kaldi.log", "w") as log:
-        running = [subprocess.Popen(["bash", "-c", own], stdout=log, stderr=log) for own in lines]
+        start = partial(subprocess.Popen, stdout=log, stderr=log, env=os.environ | ONE_THREAD)
+        running = [start(["bash", "-c", own]) for own in lines]
         if any([process.wait() for process in running]):  # noqa: C419
             raise RuntimeError(f"{command} failed:\n{Path('kaldi.log').read_text()[-2000:]}")
 
@@ -80,7 +85,8 @@ class KaldiPipeline:
     def features(self, name: str) -> None:
         own = f"{name}.JOB"
         run(
-            f"compute-mfcc-feats --use-energy=false scp:{own}.scp ark,scp:{own}.raw,{own}.raws;"
+            "compute-mfcc-feats --use-energy=false --dither=0"  # dither would triple its time
+            f" scp:{own}.scp ark,scp:{own}.raw,{own}.raws;"
             f"compute-cmvn-stats --spk2utt=ark:{own}.spk2utt scp:{own}.raws ark:{own}.cmvn;"
             f"apply-cmvn --utt2spk=ark:{own}.utt2spk ark:{own}.cmvn ark:{own}.raw ark:- |"
             f"add-deltas ark:- ark,scp:{own}.feats,{own}.index"
@@ -135,7 +141,7 @@ class KaldiPipeline:
     def decode(self, name: str, lm_weight: float) -> None:
         self.features(name)
         run(
-            "gmm-latgen-faster --beam=13 --max-active=7000 --lattice-beam=6 --allow-partial"
+            f"gmm-latgen-faster {BEAMS} --allow-partial"
             f" --acoustic-scale={1 / lm_weight} model HCLG.fst ark:{name}.JOB.feats ark:lat.JOB"
             " ark,t:best.JOB"
         )

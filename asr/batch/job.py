@@ -13,7 +13,7 @@ from filelock import FileLock
 from asr.batch.sharding import write_shards
 from asr.corpora import corpus_digest, prepare_corpus
 from asr.errors import InputError, Skipped
-from asr.files import PathLike, read_json
+from asr.files import PathLike, file_digest, read_json
 from asr.saving import remove, write_json
 from asr.settings import Setup
 from asr.store import MANIFEST
@@ -51,9 +51,11 @@ class Job:
         with job.locked():
             record = job.claim(overwrite)
             if not job.is_prepared(record):
+                earlier = job.cut_digests()
                 lost = prepare_corpus(source, job.manifest, skipped, allow_commands)
                 seconds = CPU_SHARD_SECONDS if settings.device == "cpu" else GPU_SHARD_SECONDS
                 shards = write_shards(job.manifest, seconds, job.cuts, allow_commands)
+                job.drop_results(earlier, shards)
                 write_json(job.left_out, {"lost": lost, "skipped": skipped.causes})
                 write_json(job.record, record := {**key, "shards": shards})
         return cls(job.folder, key, record["shards"], allow_commands)
@@ -64,6 +66,18 @@ class Job:
             and ends_with(self.left_out, b"\n}\n")
             and all(ends_with(self.cuts(shard), b"}\n") for shard in range(record["shards"]))
         )
+
+    def cut_digests(self) -> dict[int, str]:
+        paths = self.manifest.parent.glob("[0-9]*.cuts.jsonl")
+        return {int(path.name.partition(".")[0]): file_digest(path) for path in paths}
+
+    def drop_results(self, earlier: dict[int, str], shards: int) -> None:
+        """Of the shards that have come out otherwise, as when a file could not be read before."""
+        now = self.cut_digests()
+        for shard in now:
+            if shard >= shards or earlier.get(shard) != now[shard]:
+                remove(self.results(shard))
+                remove(self.lattices(shard))
 
     def check_folder(self, *inputs: object) -> None:
         """Refuse a folder where the job would replace what is not a job's output."""

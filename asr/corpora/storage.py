@@ -4,9 +4,9 @@ import io
 import os
 import subprocess
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, BinaryIO, Protocol
 
@@ -15,6 +15,7 @@ import numpy as np
 from asr.audio.containers import Raw
 from asr.audio.reading import audio_info, stream_audio, stream_samples
 from asr.errors import InputError, first_line
+from asr.threads import once
 
 Record = dict[str, Any]  # one item of a Lhotse manifest, as JSON holds it
 
@@ -71,7 +72,7 @@ class AudioCommand(AudioFile):
     kind = "command"
 
     def open(self) -> BinaryIO:
-        stream = io.BytesIO(_output(self.source))
+        stream = io.BytesIO(_output(self.source)())
         stream.name = f"the output of `{self.source}`"
         return stream
 
@@ -153,7 +154,11 @@ def command_refusal(place: str) -> InputError:
 
 
 @lru_cache(maxsize=2)  # the segments of a recording follow one another
-def _output(command: str) -> bytes:
+def _output(command: str) -> Callable[[], bytes]:
+    return once(partial(_run, command))
+
+
+def _run(command: str) -> bytes:
     done = subprocess.run(command, shell=True, stdin=subprocess.DEVNULL, capture_output=True)
     if done.returncode:
         complaint = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]

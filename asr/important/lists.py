@@ -24,10 +24,15 @@ class Lists:
         standing: Entries = (),
         weight: float | None = None,
         source: Important | None = None,
+        state: str | None = None,
     ) -> None:
-        """`lexicon` is called once, and only if a list needs it. `source` has the other states."""
+        """`lexicon` is called once, and only if a list needs it.
+
+        The `standing` entries are those of `source` in that `state`.
+        """
         self.topology, self.graph, self.lexicon = topology, graph, once(lexicon)
         self.standing, self.weight, self.source = standing, weight, source
+        self.state = state
         self.remembered = lru_cache(REMEMBERED)(self.prepare)
         chains = partial(form_chains, topology, self.lexicon)
         self.chains = lru_cache(SPARE_FORMS + 2 * len(standing))(chains)
@@ -37,7 +42,8 @@ class Lists:
         if state is None or not isinstance(self.source, str | os.PathLike):
             return as_entries(own, state), None
         if own and isinstance(own, str | os.PathLike):
-            return as_entries(own, state), as_entries(read_important(self.source))
+            common = as_entries(read_important(self.source)) if self.state else None
+            return as_entries(own, state), common
         return as_entries(own), as_entries(read_important(self.source, state))
 
     def targets(

@@ -199,7 +199,7 @@ def number_nodes(arcs: np.ndarray, nodes: np.ndarray, last: int) -> tuple[np.nda
 
 
 @njit(cache=True, nogil=True)
-@depends_on("asr.lattice.lattice", "asr.lattice.arrays", "asr.lm.automaton")
+@depends_on("asr.lattice.lattice", "asr.lattice.arrays", "asr.lattice.segments", "asr.lm.automaton")
 def determinise(
     states: StateLattice,
     start: np.ndarray,

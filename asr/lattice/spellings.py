@@ -56,7 +56,7 @@ def find_spellings(
 
 
 @njit(cache=True, nogil=True)
-@depends_on("asr.lattice.arrays")
+@depends_on("asr.lattice.arrays", "asr.lattice.segments")
 def trace_ways(
     lattice: StateLattice,
     costs: np.ndarray,

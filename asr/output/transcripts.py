@@ -143,10 +143,10 @@ def json_line(
         "partial": transcript.partial,
         "damage": transcript.damage and as_text(transcript.damage),
         "rejected": transcript.rejected or None,
-        "audio": audio and as_text(audio),
+        "audio": audio,
         "raw": raw,
     }
-    return json.dumps(present(record), ensure_ascii=False)
+    return as_text(json.dumps(present(record), ensure_ascii=False))
 
 
 def kaldi_line(name: str, text: str) -> str:

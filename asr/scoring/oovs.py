@@ -13,6 +13,7 @@ class OovCounts:
 
     oovs: int = 0  # in the references
     found: int = 0
+    spelt_right: int = 0  # of those found
     false_alarms: int = 0  # marked words that align to a known word, or to none
     known: int = 0
     known_missed: int = 0  # substituted or deleted
@@ -53,7 +54,7 @@ def count_oovs(
     for name, edit, said, index in aligned_words(report):
         marked = index is not None and marks[name][index]
         if said is not None and said not in vocabulary:
-            counts.update(oovs=1, found=marked)
+            counts.update(oovs=1, found=marked, spelt_right=marked and edit == "C")
         else:
             counts.update(false_alarms=marked, known=said is not None, known_missed=edit in "SD")
             counts.update(known_inserted=edit == "I" and not marked)

@@ -66,6 +66,7 @@ def align_evenly(graph: TranscriptGraph, states: int, frames: int) -> np.ndarray
 
 
 @njit(cache=True, nogil=True)
+@depends_on("asr.graph.transcript")
 def cheapest_path(graph: TranscriptGraph) -> np.ndarray:
     """Its nodes, without the end. Of two that cost the same, the one with fewer."""
     costs, origins = np.empty(len(graph.triphones)), np.empty(len(graph.triphones), np.int64)
@@ -79,6 +80,7 @@ def cheapest_path(graph: TranscriptGraph) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True, forceinline=True, _nrt=False)
+@depends_on("asr.graph.transcript")
 def best_entry(
     graph: TranscriptGraph, node: int, states: int, costs: np.ndarray, outside: float
 ) -> tuple[float, int]:
@@ -104,7 +106,7 @@ def dropped(costs: np.ndarray, first: int, states: int, cutoff: float) -> bool:
 
 
 @njit(cache=True, nogil=True)
-@depends_on("asr.lattice.arrays")
+@depends_on("asr.graph.transcript", "asr.lattice.arrays")
 def advance(
     graph: TranscriptGraph,
     chains: Chains,

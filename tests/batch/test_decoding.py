@@ -109,6 +109,17 @@ def test_a_job_that_lacks_its_list_of_skipped_keeps_its_shards(trained, table, t
     assert decode_corpus(settings, table, out) == first and list(first.skipped) == ["u001"]
 
 
+def test_a_shard_that_comes_out_otherwise_is_decoded_again(trained, table, tmp_path, monkeypatch):
+    settings, out = Settings(trained.model), tmp_path / "out"
+    monkeypatch.setattr(job, "CPU_SHARD_SECONDS", 5.0)
+    decode_corpus(settings, table, out)
+    text = (out / "text").read_text()
+    (out / "shards/left-out.json").unlink()
+    monkeypatch.setattr(job, "CPU_SHARD_SECONDS", 12.0)
+    decode_corpus(settings, table, out)
+    assert (out / "text").read_text() == text and len(list(read_lattices(out / "lattices"))) == 10
+
+
 def test_a_bad_list_costs_calibration_only_its_utterance(trained, table, caplog):
     good, bad = load_corpus(table)[:2]
     utterances = [good, replace(bad, important=("kasu, 0",))]

@@ -116,6 +116,7 @@ def test_file_names_need_not_be_utf8(trained, asr, tmp_path):
         options = ("--model", trained.model, "--format", form, "--out", tmp_path / form)
         asr("transcribe", good, cut, *options, code=1)
     assert (tmp_path / f"ctm/{good.stem}.ctm").read_text().startswith("caf\\udce7 1 ")
+    assert json.loads((tmp_path / f"json/{good.stem}.json").read_text())["audio"] == str(good)
     assert "truncated" in json.loads((tmp_path / f"json/{cut.stem}.json").read_text())["damage"]
     asr("decode", good.parent, "--model", trained.model, "--out", tmp_path / "out", code=1)
     summary = json.loads((tmp_path / "out/summary.json").read_text())

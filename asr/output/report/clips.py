@@ -14,6 +14,7 @@ from asr.audio.reading import gathered
 from asr.corpora.storage import AudioFile
 from asr.corpora.utterance import Utterance
 from asr.errors import InputError
+from asr.files import as_text
 from asr.output.report.review import Passage
 from asr.progress import track
 from asr.threads import in_threads
@@ -40,7 +41,7 @@ def make_clips(
         try:
             return _cut(passage, _utterance(passage, utterances))
         except InputError as error:
-            return str(error)
+            return as_text(str(error))
 
     # In order of id, so that a piped recording is made once.
     ordered = sorted(passages, key=lambda own: own.result.id)
