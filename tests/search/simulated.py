@@ -4,11 +4,13 @@ usage: simulated.py LANES random | speech MODEL AUDIO
 """
 
 import sys
+import threading
 import warnings
 from dataclasses import replace
 
 import numpy as np
 from exhaustive import as_graph, random_network, random_scores
+from numba.cuda.simulator.kernelapi import FakeCUDAShared
 
 from asr.lattice import Weights
 from asr.lattice.storage import encode_lattice
@@ -18,6 +20,21 @@ from asr.search.native import NativeEngine
 from asr.search.workspace import Room
 
 NARROW = SearchOptions(beam=4.0, max_active=6, lattice_beam=3.0, weights=Weights(2.0))
+
+
+def share_arrays():
+    """The simulator looks for a shared array and then makes it, with no lock between. So two lanes
+    could each get one of their own."""
+    lock, garbage = threading.Lock(), np.random.RandomState(0)
+
+    def array(block, shape, dtype):
+        line, made = sys._getframe(1).f_lineno, vars(block).setdefault("made", {})
+        with lock:
+            if line not in made:
+                made[line] = garbage.randint(-(2**30), 2**30, shape).astype(dtype)
+            return made[line]
+
+    FakeCUDAShared.array = array
 
 
 def compare(graph, options, batch, lanes, room=None):
@@ -59,4 +76,5 @@ def main(lanes, case, *arguments):
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", "overflow encountered")  # the hash wraps around
     sys.setswitchinterval(2e-5)  # more ways for lanes to interleave
+    share_arrays()
     main(int(sys.argv[1]), *sys.argv[2:])

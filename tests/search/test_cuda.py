@@ -40,6 +40,14 @@ def test_simulator_gives_the_cpus_lattice_on_real_speech(lanes, real_model, data
     assert simulate(lanes, "speech", real_model, tmp_path / "clip.wav") == "equal"
 
 
+def test_lanes_have_no_races_no_divergent_barriers_and_read_nothing_undefined():
+    assert run("watched.py", NUMBA_ENABLE_CUDASIM="1") == "none\n"
+
+
+def test_a_missing_barrier_between_lanes_is_noticed():
+    assert "race on chain_costs" in run("watched.py", "merge_links", NUMBA_ENABLE_CUDASIM="1")
+
+
 @pytest.mark.parametrize("capability", ["80", "90"])
 def test_ptx_fits_the_widest_block_with_no_spills_and_no_fused_arithmetic(capability, tmp_path):
     ptx = run("compiled.py", *capability)
