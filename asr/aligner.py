@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from asr.acoustic.model import AcousticModel, Visits
+from asr.acoustic.model import AcousticModel, ScoresSingly, Visits
 from asr.acoustic.tokens import TokenTopology
 from asr.acoustic.topology import POSITIONS
 from asr.audio.containers import Raw
@@ -22,7 +22,7 @@ from asr.files import PathLike
 from asr.graph.transcript import PAUSE, TranscriptGraph, token_graph, transcript_graph, variants_of
 from asr.models import DEFAULT_MODEL, open_model
 from asr.output.alignments import Alignment, Interval
-from asr.search.forced import MISFIT, Chains, viterbi
+from asr.search.forced import MISFIT, Chains, follow, viterbi
 from asr.settings import Settings, check_options
 from asr.text.lexicon import Lexicon
 from asr.text.normalise import normalise
@@ -35,6 +35,12 @@ WORD_MISFIT = 160.0  # at most, so that words that were not said can be passed
 DOUBTFUL_MISFIT, DOUBTFUL_SECONDS = 40.0, 1.0
 RUSHED = 0.8  # of the most phones that a second can hold
 MOST_DOUBTFUL = 0.5  # of the speech
+# A GMM fits some voices and lines far worse than others. So its limit lies this far above the
+# misfit of the recording's best quarter, if that is more, up to where wrong transcripts begin.
+LEEWAY, HIGHEST_LIMIT = 25.0, 60.0
+# Its search is quick at first, with misfits at one frame in so many. That path stands unless it is
+# in doubt for so many seconds.
+QUICK_BEAM, QUICK_STEP, QUICK_DOUBT = 20.0, 5, 0.2
 
 
 class Path(NamedTuple):
@@ -100,7 +106,7 @@ class Aligner:
             state = model.adapt([*zip(features, map(Visits.along, columns), strict=True)], state)
             path = self.search(graph, chains, features, state, workers)
         nodes = path.states // chains.columns.shape[1]
-        is_bad = self.doubts(path.misfits, np.where(graph.words[nodes] == PAUSE, PAUSE, nodes))
+        is_bad = self.doubts(graph, path)
         if is_bad.mean() > MOST_DOUBTFUL:
             raise InputError(MISFIT)
         frames = np.concatenate([*map(add, starts, map(np.arange, path.counts))])
@@ -126,6 +132,12 @@ class Aligner:
     ) -> Path:
         model, counts = self.model, list[int]()
         pauses, scale = chains.columns[0], model.usual_weight * model.frame_shift
+        if isinstance(model, ScoresSingly):
+            terms = model.terms(features, state, QUICK_STEP)
+            states, misfits = follow(graph, chains, terms, 1 / model.usual_weight, QUICK_BEAM)
+            path = Path(states, np.minimum(misfits / scale, WORD_MISFIT), [*map(len, features)])
+            if len(states) and self.doubts(graph, path).sum() * model.frame_shift < QUICK_DOUBT:
+                return path
 
         def blocks() -> Iterator[np.ndarray]:
             counts.clear()
@@ -142,14 +154,19 @@ class Aligner:
                 return Path(states, misfits / scale, counts)
         raise InputError(MISFIT)
 
-    def doubts(self, misfits: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+    def doubts(self, graph: TranscriptGraph, path: Path) -> np.ndarray:
         """bool[frames]: where the sound misfits, or phones rush by as unsaid words do."""
-        width = min(len(misfits), round(DOUBTFUL_SECONDS / self.model.frame_shift))
+        model, topology, limit = self.model, self.model.topology, DOUBTFUL_MISFIT
+        width = min(len(path.states), round(DOUBTFUL_SECONDS / model.frame_shift))
         smooth = partial(np.convolve, v=np.ones(width) / width, mode="same")
-        is_bad, topology = smooth(misfits) > DOUBTFUL_MISFIT, self.model.topology
+        misfits, is_bad = smooth(path.misfits), np.zeros(len(path.states), bool)
         if not isinstance(topology, TokenTopology):
-            entered = (np.diff(nodes, prepend=PAUSE) != 0) & (nodes != PAUSE)
-            is_bad |= smooth(entered) * topology.states > RUSHED
+            nodes = path.states // topology.states
+            spoken = graph.words[nodes] != PAUSE
+            is_bad = smooth((np.diff(nodes, prepend=-1) != 0) & spoken) * topology.states > RUSHED
+            if isinstance(model, ScoresSingly):
+                limit = np.clip(np.quantile(misfits[spoken], 0.25) + LEEWAY, limit, HIGHEST_LIMIT)
+        is_bad |= misfits > limit
         return smooth(smooth(is_bad) == 0) == 0  # with its short gaps closed
 
     def timed(

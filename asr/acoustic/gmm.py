@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ import torch
 from asr.acoustic.adaptation import Statistics, fit_transform, own_statistics, transformed
 from asr.acoustic.mixtures import Mixtures, products
 from asr.acoustic.model import Scores, Visits
+from asr.acoustic.terms import Terms
 from asr.acoustic.topology import Topology
 from asr.audio.features import FILTERBANK, SPLICE_REACH, FeatureConfig, compute_features, spliced
 from asr.audio.speaker import Normaliser, SpeakerMoments
@@ -118,17 +120,24 @@ class GmmModel:
         live = np.flatnonzero(~visited[:, 0].isnan().cpu().numpy())
         return state, self.fit_voice(visited, Visits(live, columns[live], weights[live]))
 
+    def fitted(self, features: torch.Tensor, speaker: Speaker) -> tuple[torch.Tensor, str | None]:
+        """What the mixtures are to see, and the gender whose mixtures those are."""
+        moments, voice = speaker if isinstance(speaker, tuple) else (speaker, Voice())
+        own = transformed(self.heard(features, moments), voice.transform)
+        return torch.where(own.isnan(), self.typical_pause, own), voice.gender
+
+    def terms(self, pieces: Sequence[torch.Tensor], speaker: Speaker, step: int) -> Terms:
+        features, (gender, *_) = zip(*(self.fitted(own, speaker) for own in pieces), strict=True)
+        return self.genders.get(gender, self.mixtures).terms(torch.cat(features), step)
+
     def score(self, batch: Sequence[tuple[torch.Tensor, Speaker]]) -> list[Scores]:
         """Pieces that share their mixtures are scored together."""
         by_gender: dict[str | None, dict[int, torch.Tensor]] = {}
-        for number, (features, speaker) in enumerate(batch):
-            moments, voice = speaker if isinstance(speaker, tuple) else (speaker, Voice())
-            own = transformed(self.heard(features, moments), voice.transform)
-            by_gender.setdefault(voice.gender, {})[number] = own
+        for number, (features, gender) in enumerate(starmap(self.fitted, batch)):
+            by_gender.setdefault(gender, {})[number] = features
         parts: dict[int, torch.Tensor] = {}
         for gender, pieces in by_gender.items():
             features = torch.cat(list(pieces.values()))
-            features = torch.where(features.isnan(), self.typical_pause, features)
             log_probs = (self.genders[gender] if gender else self.mixtures).log_probs(features)
             parts |= zip(pieces, log_probs.split([*map(len, pieces.values())]), strict=True)
         ordered = (parts[number] for number in range(len(batch)))

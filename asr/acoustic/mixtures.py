@@ -4,7 +4,10 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import torch
+
+from asr.acoustic.terms import Terms, lay_out_coefficients, lay_out_frames
 
 ABSENT = -1e10  # the log weight of an unused component; finite, so that products stay defined
 CPU_BLOCK = 1 << 19  # Gaussians × frames evaluated at once, to stay in a core's cache
@@ -42,6 +45,18 @@ class Mixtures:
         spread = torch.log(2 * math.pi * self.variances) + self.means**2 * precisions
         constants = self.weights.log().clamp(min=ABSENT) - spread.sum(-1) / 2
         return torch.cat([self.means * precisions, -precisions / 2, constants[..., None]], dim=-1)
+
+    @cached_property
+    def laid_out(self) -> np.ndarray:
+        return lay_out_coefficients(self.coefficients.cpu().numpy())
+
+    def terms(
+        self, features: torch.Tensor, step: int, columns: torch.Tensor | None = None
+    ) -> Terms:
+        """For a search on the CPU. The top scores are over all columns, or the given ones."""
+        tops = [self.log_probs(own, columns).amax(1) for own in features[::step].split(FRAME_BLOCK)]
+        frames = lay_out_frames(expand(features).cpu().numpy())
+        return Terms(frames, self.laid_out, step, torch.cat(tops).cpu().numpy())
 
     def best_components(
         self, features: torch.Tensor, columns: torch.Tensor

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
 from asr.acoustic.tokens import TokenTopology
 from asr.acoustic.topology import Topology
+
+if TYPE_CHECKING:
+    from asr.acoustic.terms import Terms
 
 AnyTopology = Topology | TokenTopology
 
@@ -82,3 +85,11 @@ class AcousticModel(Protocol):
 
     def score(self, batch: Sequence[tuple[Any, Any]]) -> list[Scores]:
         """The log-likelihoods of each piece's features, given a state of its speaker."""
+
+
+@runtime_checkable
+class ScoresSingly(Protocol):
+    """An acoustic model that can score one column of one frame without the others: a GMM."""
+
+    def terms(self, pieces: Sequence[Any], state: Any, step: int) -> "Terms":
+        """For one speaker's features, end to end. Each of their rows is a frame."""

@@ -263,10 +263,14 @@ class Sound:
                     position = stamped
             if form != (form := (frame.format.name, frame.layout.name, frame.sample_rate)):
                 layout = frame.layout if frame.layout.nb_channels == self.channels else self.layout
-                converter = av.AudioResampler("flt", layout, self.rate)
+                # The commonest coding passes through, as setting up a conversion costs more.
+                is_plain = form == ("s16", layout.name, self.rate)
+                converter = av.AudioResampler("s16" if is_plain else "flt", layout, self.rate)
+                kind, scale = (np.int16, 2.0**-15) if is_plain else (np.float32, 1.0)
             for converted in converter.resample(frame) if converter else ():
                 plane: Any = converted.planes[0]
-                yield position, np.ndarray((converted.samples, self.channels), np.float32, plane)
+                samples = np.ndarray((converted.samples, self.channels), kind, plane)
+                yield position, samples * np.float32(scale)
                 position += converted.samples
 
     def decoded(self) -> Iterator[Any]:

@@ -20,7 +20,7 @@ MEL_BINS = 23
 FILTERBANK = 40  # the size that stands for so many log mel energies
 DELTA_REACH = 2  # frames on each side
 SPLICE_REACH = 4
-CPU_BLOCK = 3000  # frames analysed at once
+CPU_BLOCK = 600  # frames analysed at once, to stay in a core's cache
 GPU_BLOCK = 100_000
 
 

@@ -63,6 +63,7 @@ def align(
         Path | None, typer.Option(metavar="DIR", help="Write a new file here for each utterance.")
     ] = None,
     device: options.Device = "cpu",
+    detector: options.Detector = None,
     threads: options.Threads = None,
     allow_commands: options.AllowCommands = False,
 ) -> None:
@@ -78,7 +79,7 @@ def align(
         raise InputError(f"--format {form.value} with several utterances needs --out DIR")
     if phones and not (model and open_model(model).has_phones):
         raise InputError("--phones needs a --model from `asr train`; a pretrained one has none")
-    aligner = Aligner.load(model or DEFAULT_MODEL, threads, device=device)
+    aligner = Aligner.load(model or DEFAULT_MODEL, threads, device=device, detector=detector)
 
     def attempt(workers: Workers, utterance: "Utterance") -> Alignment | InputError:
         try:

@@ -42,6 +42,9 @@ Important = Annotated[
     Path | None, Option(metavar="FILE", help="Names and terms to get right, one a line.")
 ]
 Device = Annotated[str, Option(help="cpu, cuda or cuda:N.")]
+Detector = Annotated[
+    str | None, Option(help="What finds the speech: neural or level. Default: the model's.")
+]
 Threads = Annotated[int | None, Option(min=1, help="Default: one for each core.")]
 AllowCommands = Annotated[
     bool, Option("--allow-commands", help="Let the corpus's piped audio entries run in a shell.")
@@ -82,9 +85,7 @@ SETTINGS: dict[str, Any] = {
     "precision": Annotated[
         str | None, Option(help="Of a pretrained encoder: int8 or float32. Default: int8 on a CPU.")
     ],
-    "detector": Annotated[
-        str | None, Option(help="What finds the speech: neural or level. Default: the model's.")
-    ],
+    "detector": Detector,
     "beam": Annotated[float | None, Option(help="Wider: slower, fewer search errors.")],
     "max_active": Annotated[
         int | None, Option(help="Most states a frame. More: slower, fewer search errors.")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asr.acoustic.terms import Terms, log_prob
 from asr.compiling import depends_on, njit
 from asr.errors import InputError
 from asr.graph.transcript import OUTSIDE, TranscriptGraph
@@ -31,7 +32,7 @@ class Trail(NamedTuple):
 
     bases: np.ndarray
     steps: np.ndarray  # uint16: how many states back the path came from
-    misfits: np.ndarray  # float32: how far the state's log-likelihood lies below the frame's best
+    misfits: np.ndarray  # float32: how far the state's log-likelihood lies below the frame's top
 
 
 def viterbi(
@@ -39,6 +40,23 @@ def viterbi(
 ) -> tuple[np.ndarray, np.ndarray]:
     """int32[frames], the best path; and float32[frames], its misfits. Both are empty if no path
     reaches the end. The log-likelihoods come in `blocks` of float32[frames, columns]."""
+    return best_path(graph, chains, ((own, None, own.max(axis=1)) for own in blocks), scale, beam)
+
+
+def follow(
+    graph: TranscriptGraph, chains: Chains, terms: Terms, scale: float, beam: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `viterbi`, but only the states within the beam are scored. A frame that has no top
+    score takes the misfit of the last that has."""
+    frames, coefficients, step, tops = terms
+    block = (frames, coefficients, tops.repeat(step))
+    path, misfits = best_path(graph, chains, [block], scale, beam)
+    return path, misfits[::step].repeat(step)[: len(path)]
+
+
+def best_path(
+    graph: TranscriptGraph, chains: Chains, blocks: Iterable[tuple], scale: float, beam: float
+) -> tuple[np.ndarray, np.ndarray]:
     states, end = chains.columns.shape[1], len(graph.triphones) - 1
     entered = np.repeat(np.arange(end + 1).clip(max=end - 1), np.diff(graph.edge_ends, prepend=0))
     furthest = np.zeros(end + 2, np.int64)  # [n + 1]: the last node that nodes up to n lead to
@@ -46,7 +64,7 @@ def viterbi(
     furthest = np.maximum.accumulate(furthest)
     costs, window = np.full(end * states, np.inf), np.array([0, OUTSIDE])
     going = (scale, beam, furthest, costs, window)
-    trails = [advance(graph, chains, own, own.max(axis=1), *going) for own in blocks]
+    trails = [advance(graph, chains, *own, *going) for own in blocks]
     total, state = best_entry(graph, end, states, costs, np.inf)
     parts = [(np.empty(0, np.int32), np.empty(0, np.float32))]
     for trail in reversed(trails if total < np.inf else []):
@@ -106,11 +124,12 @@ def dropped(costs: np.ndarray, first: int, states: int, cutoff: float) -> bool:
 
 
 @njit(cache=True, nogil=True)
-@depends_on("asr.graph.transcript", "asr.lattice.arrays")
+@depends_on("asr.acoustic.terms", "asr.graph.transcript", "asr.lattice.arrays")
 def advance(
     graph: TranscriptGraph,
     chains: Chains,
-    log_probs: np.ndarray,
+    frames: np.ndarray,
+    coefficients: np.ndarray | None,
     tops: np.ndarray,
     scale: float,
     beam: float,
@@ -118,11 +137,17 @@ def advance(
     costs: np.ndarray,
     window: np.ndarray,
 ) -> Trail:
-    """Take `costs`, and the `window` of live nodes, over these frames."""
+    """Take `costs`, and the `window` of live nodes, over these frames.
+
+    They are log-likelihoods; or with `coefficients`, the two are as in `Terms`.
+    """
     states, (low, high) = chains.columns.shape[1], window
-    bases, used = np.empty(len(log_probs), np.int64), 0
+    bases, used = np.empty(len(frames), np.int64), 0
     steps, misfits = np.empty(0, np.uint16), np.empty(0, np.float32)
-    for frame, scores in enumerate(log_probs):
+    scored_at, best = np.full(len(chains.loop_costs), -1), np.inf
+    known = np.zeros(len(scored_at), np.float32)
+    for frame, values in enumerate(frames):
+        scores, cutoff = values if coefficients is None else known, best + beam
         outside, top = 0.0 if high == OUTSIDE else np.inf, tops[frame]
         high, best = furthest[high + 1], np.inf
         bases[frame] = base = used - low * states
@@ -140,6 +165,12 @@ def advance(
                 cost += chains.exit_costs[column]
                 if costs[state] + chains.loop_costs[column] <= cost:
                     cost, origin = costs[state] + chains.loop_costs[column], state
+                if coefficients is not None:
+                    if cost >= cutoff:
+                        cost = np.inf
+                    elif scored_at[column] != frame:
+                        known[column] = log_prob(coefficients, column, values)
+                        scored_at[column] = frame
                 costs[state] = cost - scale * scores[column]
                 steps[base + state], misfits[base + state] = state - origin, top - scores[column]
                 best = min(best, costs[state])

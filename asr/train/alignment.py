@@ -13,7 +13,7 @@ from asr.acoustic.gmm import GmmModel
 from asr.acoustic.model import Visits
 from asr.acoustic.topology import STATES
 from asr.saving import replacing
-from asr.search.forced import MISFIT, Chains, align_evenly, viterbi
+from asr.search.forced import MISFIT, Chains, align_evenly, follow
 from asr.train.shards import Shard, opened
 
 ACOUSTIC_SCALE = 0.1
@@ -22,6 +22,7 @@ UNALIGNED = -1
 # A trained model's misfit is about 2 on right transcripts, and over 10 on those of other audio.
 # The limit rises with the shard's median, so that hard speech is not taken for wrong transcripts.
 MAX_MISFIT = 7.0
+MISFIT_FRAMES = 64  # of an utterance, that its misfit is measured at
 
 
 class Alignment(NamedTuple):
@@ -84,12 +85,11 @@ def align_each(shard: Shard, model: GmmModel, columns: np.ndarray, empty: Alignm
     loops, exits = model.topology.loop_costs, model.topology.exit_costs
     for index in range(len(shard.ids)):
         frames, nodes = shard.frames(index), shard.nodes(index)
-        used, local = np.unique(columns[nodes], return_inverse=True)
-        scores = model.mixtures.log_probs(features[frames], torch.from_numpy(used).long())
-        chains = Chains(local.reshape(-1, STATES), loops[used], exits[used])
+        graph, chains = shard.graph(index), Chains(columns[nodes].astype(np.intp), loops, exits)
+        own, used = features[frames], torch.from_numpy(np.unique(chains.columns))
+        terms = model.mixtures.terms(own, 1 + len(own) // MISFIT_FRAMES, used)
         for beam in BEAMS:
-            blocks = [scores.cpu().numpy()]
-            path, below = viterbi(shard.graph(index), chains, blocks, ACOUSTIC_SCALE, beam)
+            path, below = follow(graph, chains, terms, ACOUSTIC_SCALE, beam)
             if len(path):
                 states[frames], misfits[index] = nodes.start * STATES + path, below.mean()
                 break

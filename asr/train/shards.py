@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise, starmap
+from itertools import chain, pairwise, starmap
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from asr.acoustic.topology import STATES, Topology
 from asr.audio.features import FeatureConfig, compute_features
 from asr.audio.speaker import Normaliser, SpeakerMoments
 from asr.batch.sharding import sorted_on_disk
-from asr.batching import in_batches
+from asr.batching import in_batches, splitting
 from asr.corpora import Utterance
 from asr.errors import InputError, Skipped
 from asr.graph.transcript import TranscriptGraph, transcript_graph, variants_of
@@ -31,6 +31,7 @@ from asr.threads import in_threads
 
 VERSION = 2  # raise it when what lies in a recipe's work/ would come out otherwise
 SHARD_SECONDS = 600.0
+BATCH_SECONDS = 60.0  # of a shard, whose features a thread computes at once
 MAX_SECONDS = 120.0  # a flat start needs short utterances, and memory with their length squared
 
 
@@ -161,36 +162,42 @@ def write_shards(
         paths.append(folder / f"{name}.npz")
         if not paths[-1].exists():
             words = {word for utterance in group for word in (utterance.text or "").split()}
-            prepare = partial(prepare_example, lexicon.pronounce(words), topology, config)
-            results = zip(group, in_threads(prepare, group, threads), strict=True)
+            prepare = partial(prepare_examples, lexicon.pronounce(words), topology, config)
+            batches = in_batches(group, attrgetter("duration"), BATCH_SECONDS)
+            attempts = in_threads(partial(splitting, prepare), batches, threads)
+            results = zip(group, chain.from_iterable(attempts), strict=True)
             write_shard(paths[-1], {utterance.id: result for utterance, result in results})
     return paths
 
 
-def prepare_example(
+def prepare_examples(
     pronunciations: Mapping[str, Sequence[Pronunciation]],
     topology: Topology,
     config: FeatureConfig,
-    utterance: Utterance,
-) -> Example | str:
-    """The example, or why there is none."""
-    if not utterance.text:
-        return "no transcript"
-    if utterance.duration > MAX_SECONDS:
-        return f"{utterance.duration:.0f} s long; cut training audio to {MAX_SECONDS:.0f} s or less"
-    try:
-        graph = transcript_graph(variants_of(utterance.text.split(), pronunciations, topology))
-        [(features, moments)] = compute_features([utterance.load(config.rate)], config)
+    utterances: Sequence[Utterance],
+) -> list[Example]:
+    """Raises `InputError` if any of them is bad."""
+    graphs, examples = [], []
+    for own in utterances:
+        if not own.text:
+            raise InputError("no transcript")
+        if own.duration > MAX_SECONDS:
+            advice = f"cut training audio to {MAX_SECONDS:.0f} s or less"
+            raise InputError(f"{own.duration:.0f} s long; {advice}")
+        graphs.append(transcript_graph(variants_of(own.text.split(), pronunciations, topology)))
+    analysed = compute_features([own.load(config.rate) for own in utterances], config)
+    for own, graph, (features, moments) in zip(utterances, graphs, analysed, strict=True):
         times = np.flatnonzero(~features[:, 0].isnan().numpy()).astype(np.int32)
         align_evenly(graph, STATES, len(times))
-    except InputError as error:
-        return str(error)
-    return Example(utterance, features[torch.from_numpy(times).long()], times, moments, graph)
+        examples.append(
+            Example(own, features[torch.from_numpy(times).long()], times, moments, graph)
+        )
+    return examples
 
 
-def write_shard(path: Path, results: Mapping[str, Example | str]) -> None:
+def write_shard(path: Path, results: Mapping[str, Example | InputError]) -> None:
     examples = [result for result in results.values() if isinstance(result, Example)]
-    causes = {item: result for item, result in results.items() if isinstance(result, str)}
+    causes = {item: str(own) for item, own in results.items() if isinstance(own, InputError)}
     arrays: dict = {"skipped": json.dumps(causes)}
     if examples:
         graphs = [example.graph for example in examples]
