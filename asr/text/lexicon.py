@@ -29,7 +29,7 @@ _LEARNING = threading.Lock()  # or each thread would learn a spelling model of i
 _COMMENT = re.compile(r"^;;;.*|(?:^|\s)#(?:\d*\s.*|\d*$)")
 _VARIANT = re.compile(r"\(\d+\)$")
 _DECIMAL = re.compile(r"[-+]?(?:\d*[.,]\d+(?:e[-+]?\d+)?|\d+e[-+]\d+|\d+\.)", re.IGNORECASE)
-_QUOTED_CELL = re.compile(r'(?<![^\t])"([^"\t]*)"(?![^\t])')
+_QUOTED_CELL = re.compile(r'(?<![^\t])"([^"\t]*|[^"\s][^"]*)"(?![^\t])')
 _SOUNDS = "(pronunciation|phone|phoneme|transcription)s?"
 _HEADINGS = re.compile(rf"words? (prob\w* )?{_SOUNDS}", re.IGNORECASE)
 _OTHER_HEADINGS = re.compile(rf"(?=.*\bwords?\b)(?=.*\b{_SOUNDS}\b)", re.IGNORECASE)

@@ -14,8 +14,9 @@ Row = TypeVar("Row")
 Lines = Iterator[tuple[int, str]]
 TITLE_LINES = 20  # how far down the headings may stand
 _COMMENTS = ("# ", '"# ', ";;;", "sep=")
+_FENCE = re.compile(r"(?:```+|~~~+) ?[\w-]*")
 _TITLE = re.compile(
-    r":$|\b(?:list|names|nouns|terms|(?:key)?words|glossary|lexicon|vocabulary|report|export)\b",
+    r"\b(?:list|names|nouns|terms|(?:key)?words|glossary|lexicon|vocabulary|report|export)\b",
     re.IGNORECASE,
 )
 _TOTAL = re.compile(
@@ -27,25 +28,33 @@ _TOTAL = re.compile(
 def read_rows(
     path: PathLike, cells_of: Callable[[str], Sequence[str]], separators: str = "\t,;|"
 ) -> Lines:
-    """As `read_lines`, without a title that stands above rows of several cells.
-
-    An entry may have one cell too, so a title needs two of three signs: it is a single line, an
-    empty row follows it, and it reads like one.
-    """
+    """As `read_lines`, without Markdown's fences or a title."""
     lines = _whole_rows(path, separators)
     top = list(islice(lines, TITLE_LINES))
     comments = {number for number, line in top if line.startswith(_COMMENTS)}
     section = takewhile(lambda row: not row[1].startswith(("[", '"[')), top)
     rows = [(n, cells) for n, line in section if n not in comments and any(cells := cells_of(line))]
-    titles = dict(takewhile(lambda row: not any(row[1][1:]), rows))
-    body = [row for row in rows[len(titles) :] if total_figures(row[1]) is None]
-    if titles and len(body) > 1 and all(any(cells[1:]) for _, cells in body):
-        is_apart = any(number not in comments for number in range(max(titles) + 1, body[0][0]))
-        if (len(titles) == 1) + is_apart + bool(_TITLE.search(rows[0][1][0])) > 1:
-            for number, (text, *_) in titles.items():
-                logger.warning('%s, line %d: "%.60s" is left out, as a title', path, number, text)
-            top = [row for row in top if row[0] not in titles]
-    return chain(top, lines)
+    titles = dict(rows[: _count_titles(rows, comments)])
+    for number, (text, *_) in titles.items():
+        logger.warning('%s, line %d: "%.60s" is left out, as a title', path, number, text)
+    return chain((row for row in top if row[0] not in titles), lines)
+
+
+def _count_titles(rows: Sequence[tuple[int, Sequence[str]]], comments: set[int]) -> int:
+    """An entry may have one cell too, so a title needs two signs."""
+
+    def is_apart(count: int) -> bool:
+        return not comments.issuperset(range(rows[count - 1][0] + 1, rows[count][0]))
+
+    count = len(list(takewhile(lambda row: not any(row[1][1:]), rows)))
+    if not count or len(rows) < 2:
+        return 0
+    first = rows[0][1][0].strip()
+    has_colon, is_named = first.endswith(":"), bool(_TITLE.search(first))
+    body = [cells for _, cells in rows[count:] if total_figures(cells) is None]
+    if len(body) > 1 and all(any(cells[1:]) for cells in body):
+        return count if (count == 1) + is_apart(count) + (has_colon or is_named) > 1 else 0
+    return int(has_colon or (is_named and is_apart(1)))
 
 
 def _whole_rows(path: PathLike, separators: str) -> Lines:
@@ -61,7 +70,8 @@ def _whole_rows(path: PathLike, separators: str) -> Lines:
                     "an entry takes one line"
                 )
             opened = number if bare.count('"') % 2 and opens(bare) else 0
-        yield number, line
+        if not _FENCE.fullmatch(line):
+            yield number, line
 
 
 def split_titles(

@@ -2,13 +2,15 @@ from itertools import groupby, product
 
 import numpy as np
 import pytest
+import torch
 from enumeration import best_timing, random_topology, ways_to_say
 
+from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.tokens import TokenTopology
 from asr.acoustic.topology import SILENCE_UNIT, STATES
 from asr.errors import InputError
 from asr.graph.transcript import EDGE_PROBABILITY, PAUSE_PROBABILITY, token_graph, transcript_graph
-from asr.search.forced import Chains, align_evenly, viterbi
+from asr.search.forced import Chains, align_evenly, follow, viterbi
 
 
 def transcript(topology):
@@ -34,6 +36,25 @@ def test_viterbi_finds_the_best_of_all_variants_pauses_and_timings(seed):
     path = columns.ravel()[states]
     assert path.tolist() == min(candidates)[1]
     assert misfits == pytest.approx(log_probs.max(1) - log_probs[np.arange(13), path])
+
+
+@pytest.mark.parametrize(
+    ("components", "size", "step"), [(1, 3, 1), (14, 39, 5), (16, 4, 7), (37, 25, 99)]
+)
+def test_scoring_only_the_states_in_the_beam_gives_the_same_path(components, size, step):
+    torch.manual_seed(components)
+    topology = random_topology("ABI", size)
+    shape = (topology.size, components, size)
+    mixtures = Mixtures(torch.rand(shape[:2]), torch.randn(shape), torch.rand(shape) + 0.5)
+    features, graph = torch.randn(60, size), transcript_graph(transcript(topology) * 2)
+    columns = topology.columns(graph.triphones).astype(np.intp)
+    chains = Chains(columns, topology.loop_costs, topology.exit_costs)
+    states, misfits = viterbi(graph, chains, [mixtures.log_probs(features).numpy()], 0.1, np.inf)
+    for beam in (np.inf, 30.0):
+        path, sampled = follow(graph, chains, mixtures.terms(features, step), 0.1, beam)
+        assert path.tolist() == states.tolist()
+        assert sampled == pytest.approx(misfits[np.arange(60) // step * step], abs=1e-3)
+    assert not len(follow(graph, chains, mixtures.terms(features[:5], step), 0.1, 30.0)[0])
 
 
 @pytest.mark.parametrize("seed", range(5))

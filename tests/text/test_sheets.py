@@ -30,6 +30,25 @@ def test_a_title_needs_no_headings_to_be_left_out(tmp_path, caplog, title, read,
 
 
 @pytest.mark.parametrize(
+    "above", ["For May:\n", "Product names\n\n", "```\n", "Here they are:\n\n```text\n"]
+)
+def test_a_list_of_one_column_may_have_a_title_and_fences(tmp_path, above):
+    (tmp_path / "clean").write_text("Ann\nBob\n")
+    (tmp_path / "titled").write_text(above + "Ann\nBob\n" + "```\n" * above.count("```"))
+    assert read_important(tmp_path / "titled") == read_important(tmp_path / "clean")
+
+
+def test_an_entry_that_only_reads_like_a_title_stays(tmp_path):
+    (tmp_path / "list").write_text("Wish List\nBob\n")
+    assert "Wish List" in read_sections(tmp_path / "list")[""]
+
+
+def test_quoted_phones_may_hold_a_tab(tmp_path):
+    (tmp_path / "lexicon").write_text('red\t"R EH\tD"\n')
+    assert read_lexicon(tmp_path / "lexicon")["red"][0].phones == ("R", "EH", "D")
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "Ann\nBob,2\nLee,3\n",
