@@ -31,6 +31,15 @@ def test_another_recordings_transcript_is_refused(aligner):
         aligner.align(samples, "uki kasu " * 5, 16000)
 
 
+def test_a_right_transcript_is_not_doubted_for_noise_that_the_gmm_never_heard(trained):
+    samples, _ = synthetic.speak(WORDS * 4, np.random.RandomState(0))
+    noisy = samples + 0.075 * np.random.RandomState(1).randn(len(samples))
+    aligner = Aligner.load(trained.model)
+    assert not aligner.align(noisy, " ".join(WORDS * 4), 16000).doubtful
+    with pytest.raises(InputError, match="does not fit the transcript"):
+        aligner.align(noisy, "uki kuku " * 12, 16000)
+
+
 def test_a_stretch_that_the_transcript_lacks_is_pointed_out(aligner):
     samples, times = synthetic.speak(
         [*WORDS * 4, *["uki"] * 5, *WORDS * 4], np.random.RandomState(0)
@@ -74,6 +83,7 @@ def test_a_recording_and_a_text_file_give_ctm(trained, asr, tmp_path):
     ]
     assert [(row[0], row[4]) for row in rows] == [("call", word) for word in WORDS]
     assert [float(row[2]) for row in rows] == pytest.approx([own[0] for own in times], abs=0.05)
+    assert "neural, level" in asr("align", *files, "--detector", "none", code=1).stderr
     assert "--phones needs" in asr("align", *files, "--phones", code=1).stderr
 
 

@@ -24,7 +24,7 @@ class Terms(NamedTuple):
 
 
 def lay_out_frames(frames: np.ndarray) -> np.ndarray:
-    return np.pad(frames, [(0, 0), (0, -frames.shape[1] % SUMS)])
+    return np.pad(np.ascontiguousarray(frames), [(0, 0), (0, -frames.shape[1] % SUMS)])
 
 
 def lay_out_coefficients(coefficients: np.ndarray) -> np.ndarray:

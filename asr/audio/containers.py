@@ -266,11 +266,12 @@ class Sound:
                 # The commonest coding passes through, as setting up a conversion costs more.
                 is_plain = form == ("s16", layout.name, self.rate)
                 converter = av.AudioResampler("s16" if is_plain else "flt", layout, self.rate)
-                kind, scale = (np.int16, 2.0**-15) if is_plain else (np.float32, 1.0)
             for converted in converter.resample(frame) if converter else ():
                 plane: Any = converted.planes[0]
-                samples = np.ndarray((converted.samples, self.channels), kind, plane)
-                yield position, samples * np.float32(scale)
+                samples = np.ndarray(
+                    (converted.samples, self.channels), "i2" if is_plain else "f4", plane
+                )
+                yield position, samples * np.float32(2**-15) if is_plain else samples
                 position += converted.samples
 
     def decoded(self) -> Iterator[Any]:

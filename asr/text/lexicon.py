@@ -29,7 +29,7 @@ _LEARNING = threading.Lock()  # or each thread would learn a spelling model of i
 _COMMENT = re.compile(r"^;;;.*|(?:^|\s)#(?:\d*\s.*|\d*$)")
 _VARIANT = re.compile(r"\(\d+\)$")
 _DECIMAL = re.compile(r"[-+]?(?:\d*[.,]\d+(?:e[-+]?\d+)?|\d+e[-+]\d+|\d+\.)", re.IGNORECASE)
-_QUOTED_CELL = re.compile(r'(?<![^\t])"([^"\t]*|[^"\s][^"]*)"(?![^\t])')
+_QUOTED_CELL = re.compile(r'(?<![^\t])"([^"\t]*|[^"\s][^"]*[^"\s])"(?![^\t])')
 _SOUNDS = "(pronunciation|phone|phoneme|transcription)s?"
 _HEADINGS = re.compile(rf"words? (prob\w* )?{_SOUNDS}", re.IGNORECASE)
 _OTHER_HEADINGS = re.compile(rf"(?=.*\bwords?\b)(?=.*\b{_SOUNDS}\b)", re.IGNORECASE)
@@ -205,7 +205,7 @@ def _read_rows(path: PathLike) -> list[tuple[int, list[str]]]:
     def is_heading(row: tuple[int, list[str]]) -> object:
         return _HEADINGS.fullmatch(" ".join(row[1]))
 
-    written = read_rows(path, lambda line: line.split("\t"), "\t")
+    written = read_rows(path, lambda line: line.split("\t"), has_phones=True)
     lines = ((number, fields) for number, line in written if (fields := _split(line)))
     rows = list(split_titles(lines, is_heading)[1])
     if rows and is_heading(rows[0]):

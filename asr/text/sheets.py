@@ -26,26 +26,25 @@ _TOTAL = re.compile(
 
 
 def read_rows(
-    path: PathLike, cells_of: Callable[[str], Sequence[str]], separators: str = "\t,;|"
+    path: PathLike, cells_of: Callable[[str], Sequence[str]], has_phones: bool = False
 ) -> Lines:
     """As `read_lines`, without Markdown's fences or a title."""
-    lines = _whole_rows(path, separators)
+    lines = _whole_rows(path, "\t" if has_phones else "\t,;|")
     top = list(islice(lines, TITLE_LINES))
     comments = {number for number, line in top if line.startswith(_COMMENTS)}
     section = takewhile(lambda row: not row[1].startswith(("[", '"[')), top)
     rows = [(n, cells) for n, line in section if n not in comments and any(cells := cells_of(line))]
-    titles = dict(rows[: _count_titles(rows, comments)])
+    titles = dict(rows[: _count_titles(rows, comments, has_phones)])
     for number, (text, *_) in titles.items():
         logger.warning('%s, line %d: "%.60s" is left out, as a title', path, number, text)
     return chain((row for row in top if row[0] not in titles), lines)
 
 
-def _count_titles(rows: Sequence[tuple[int, Sequence[str]]], comments: set[int]) -> int:
-    """An entry may have one cell too, so a title needs two signs."""
-
-    def is_apart(count: int) -> bool:
-        return not comments.issuperset(range(rows[count - 1][0] + 1, rows[count][0]))
-
+def _count_titles(
+    rows: Sequence[tuple[int, Sequence[str]]], comments: set[int], has_phones: bool
+) -> int:
+    """An entry may have one cell too, so a title needs two signs; or a colon, which no entry ends in
+    unless it marks a long vowel."""
     count = len(list(takewhile(lambda row: not any(row[1][1:]), rows)))
     if not count or len(rows) < 2:
         return 0
@@ -53,8 +52,9 @@ def _count_titles(rows: Sequence[tuple[int, Sequence[str]]], comments: set[int])
     has_colon, is_named = first.endswith(":"), bool(_TITLE.search(first))
     body = [cells for _, cells in rows[count:] if total_figures(cells) is None]
     if len(body) > 1 and all(any(cells[1:]) for cells in body):
-        return count if (count == 1) + is_apart(count) + (has_colon or is_named) > 1 else 0
-    return int(has_colon or (is_named and is_apart(1)))
+        is_apart = not comments.issuperset(range(rows[count - 1][0] + 1, rows[count][0]))
+        return count if (count == 1) + is_apart + (has_colon or is_named) > 1 else 0
+    return int(has_colon and not has_phones)
 
 
 def _whole_rows(path: PathLike, separators: str) -> Lines:

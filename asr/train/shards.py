@@ -2,7 +2,7 @@
 
 import json
 import pickle
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -31,7 +31,7 @@ from asr.threads import in_threads
 
 VERSION = 2  # raise it when what lies in a recipe's work/ would come out otherwise
 SHARD_SECONDS = 600.0
-BATCH_SECONDS = 60.0  # of a shard, whose features are computed at once
+BATCH_SECONDS = 60.0  # of a shard, whose features a thread computes at once
 MAX_SECONDS = 120.0  # a flat start needs short utterances, and memory with their length squared
 
 
@@ -158,22 +158,15 @@ def write_shards(
 ) -> list[Path]:
     """Write the shards that `folder` lacks, and return the paths of all."""
     paths = []
-
-    def missing() -> Iterator[tuple[Path, list[Utterance], Callable]]:
-        for name, group in shard_groups(utterances):
-            paths.append(folder / f"{name}.npz")
-            if not paths[-1].exists():
-                words = {word for utterance in group for word in (utterance.text or "").split()}
-                prepare = partial(prepare_examples, lexicon.pronounce(words), topology, config)
-                yield paths[-1], group, prepare
-
-    def write(path: Path, group: list[Utterance], prepare: Callable) -> None:
-        batches = in_batches(group, attrgetter("duration"), BATCH_SECONDS)
-        results = chain.from_iterable(splitting(prepare, own) for own in batches)
-        write_shard(path, dict(zip((own.id for own in group), results, strict=True)))
-
-    for _ in track(in_threads(lambda own: write(*own), missing(), threads), "Features"):
-        pass
+    for name, group in track(shard_groups(utterances), "Features"):
+        paths.append(folder / f"{name}.npz")
+        if not paths[-1].exists():
+            words = {word for utterance in group for word in (utterance.text or "").split()}
+            prepare = partial(prepare_examples, lexicon.pronounce(words), topology, config)
+            batches = in_batches(group, attrgetter("duration"), BATCH_SECONDS)
+            attempts = in_threads(partial(splitting, prepare), batches, threads)
+            results = zip(group, chain.from_iterable(attempts), strict=True)
+            write_shard(paths[-1], {utterance.id: result for utterance, result in results})
     return paths
 
 

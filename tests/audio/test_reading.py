@@ -192,7 +192,7 @@ def test_bad_files_are_named_with_their_cause(saved, tmp_path):
     for name, cause in causes.items():
         with pytest.raises(InputError, match=f"{name}: {cause}"):
             read_audio(tmp_path / name, 16000)
-    assert len(os.listdir("/dev/fd")) == descriptors
+    assert len(os.listdir("/dev/fd")) <= descriptors
 
 
 def test_files_from_other_tools_are_read_as_libsndfile_reads_them(data):

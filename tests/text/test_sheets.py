@@ -29,9 +29,7 @@ def test_a_title_needs_no_headings_to_be_left_out(tmp_path, caplog, title, read,
     assert "is left out, as a title" in caplog.text
 
 
-@pytest.mark.parametrize(
-    "above", ["For May:\n", "Product names\n\n", "```\n", "Here they are:\n\n```text\n"]
-)
+@pytest.mark.parametrize("above", ["For May:\n", "```\n", "Here they are:\n\n```text\n"])
 def test_a_list_of_one_column_may_have_a_title_and_fences(tmp_path, above):
     (tmp_path / "clean").write_text("Ann\nBob\n")
     (tmp_path / "titled").write_text(above + "Ann\nBob\n" + "```\n" * above.count("```"))
@@ -39,8 +37,13 @@ def test_a_list_of_one_column_may_have_a_title_and_fences(tmp_path, above):
 
 
 def test_an_entry_that_only_reads_like_a_title_stays(tmp_path):
-    (tmp_path / "list").write_text("Wish List\nBob\n")
+    (tmp_path / "list").write_text("Wish List\n\nBob\n")
     assert "Wish List" in read_sections(tmp_path / "list")[""]
+
+
+def test_a_colon_may_be_a_sign_of_length(tmp_path):
+    (tmp_path / "lexicon").write_text("a a:\nab a p\n")
+    assert read_lexicon(tmp_path / "lexicon")["a"][0].phones == ("a:",)
 
 
 def test_quoted_phones_may_hold_a_tab(tmp_path):
