@@ -97,7 +97,9 @@ def compare_use(kaldi: KaldiPipeline, speech: list[Utterance], model: TrainedMod
     rescore = command("rescore", "decoded", "--lm", second, "--out", "rescored")
     compare("Rescoring", rescore, partial(kaldi.rescore, second, weight))
     print_errors("rescored")
-    compare("Aligning", command("align", "train.tsv", *own), partial(kaldi.align, "train"))
+    for detector in ("neural", "level"):
+        align = command("align", "train.tsv", *own, "--detector", detector)
+        compare(f"Aligning, {detector} detector", align, partial(kaldi.align, "train"))
 
 
 def main() -> None:
