@@ -43,7 +43,7 @@ def read_rows(
 def _count_titles(
     rows: Sequence[tuple[int, Sequence[str]]], comments: set[int], has_phones: bool
 ) -> int:
-    """An entry may have one cell too, so a title needs two signs; or a colon, which no entry ends in
+    """An entry may have one cell too, so a title needs two signs; or a colon, which ends no entry
     unless it marks a long vowel."""
     count = len(list(takewhile(lambda row: not any(row[1][1:]), rows)))
     if not count or len(rows) < 2:
