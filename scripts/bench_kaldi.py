@@ -97,9 +97,8 @@ def compare_use(kaldi: KaldiPipeline, speech: list[Utterance], model: TrainedMod
     rescore = command("rescore", "decoded", "--lm", second, "--out", "rescored")
     compare("Rescoring", rescore, partial(kaldi.rescore, second, weight))
     print_errors("rescored")
-    for detector in ("neural", "level"):
-        align = command("align", "train.tsv", *own, "--detector", detector)
-        compare(f"Aligning, {detector} detector", align, partial(kaldi.align, "train"))
+    for title, options in (("Aligning", ()), ("with --detector level", ("--detector", "level"))):
+        compare(title, command("align", "train.tsv", *own, *options), partial(kaldi.align, "train"))
 
 
 def main() -> None:
