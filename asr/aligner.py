@@ -37,6 +37,7 @@ RUSHED = 0.8  # of the most phones that a second can hold
 MOST_DOUBTFUL = 0.5  # of the speech
 # A GMM fits some voices and lines far worse than others. So its limit lies this far above the
 # misfit of the recording's best quarter, if that is more, up to where wrong transcripts begin.
+# A wrong transcript raises that misfit too, so past the plain limit it only prevents refusal.
 LEEWAY, HIGHEST_LIMIT = 25.0, 60.0
 # Its search is quick at first, with misfits at one frame in so many. That path stands unless it is
 # in doubt for so many seconds.
@@ -106,9 +107,9 @@ class Aligner:
             state = model.adapt([*zip(features, map(Visits.along, columns), strict=True)], state)
             path = self.search(graph, chains, features, state, workers)
         nodes = path.states // chains.columns.shape[1]
-        is_bad = self.doubts(graph, path)
-        if is_bad.mean() > MOST_DOUBTFUL:
+        if self.doubts(graph, path, lenient=True).mean() > MOST_DOUBTFUL:
             raise InputError(MISFIT)
+        is_bad = self.doubts(graph, path)
         frames = np.concatenate([*map(add, starts, map(np.arange, path.counts))])
         return self.timed(words, graph, nodes, frames, is_bad, sum(lengths) / rate)
 
@@ -154,7 +155,7 @@ class Aligner:
                 return Path(states, misfits / scale, counts)
         raise InputError(MISFIT)
 
-    def doubts(self, graph: TranscriptGraph, path: Path) -> np.ndarray:
+    def doubts(self, graph: TranscriptGraph, path: Path, lenient: bool = False) -> np.ndarray:
         """bool[frames]: where the sound misfits, or phones rush by as unsaid words do."""
         model, topology, limit = self.model, self.model.topology, DOUBTFUL_MISFIT
         width = min(len(path.states), round(DOUBTFUL_SECONDS / model.frame_shift))
@@ -165,7 +166,9 @@ class Aligner:
             spoken = graph.words[nodes] != PAUSE
             is_bad = smooth((np.diff(nodes, prepend=-1) != 0) & spoken) * topology.states > RUSHED
             if isinstance(model, ScoresSingly):
-                limit = np.clip(np.quantile(misfits[spoken], 0.25) + LEEWAY, limit, HIGHEST_LIMIT)
+                best = np.quantile(misfits[spoken], 0.25)
+                if lenient or best <= limit:
+                    limit = np.clip(best + LEEWAY, limit, HIGHEST_LIMIT)
         is_bad |= misfits > limit
         return smooth(smooth(is_bad) == 0) == 0  # with its short gaps closed
 

@@ -31,13 +31,13 @@ def test_another_recordings_transcript_is_refused(aligner):
         aligner.align(samples, "uki kasu " * 5, 16000)
 
 
-def test_a_right_transcript_is_not_doubted_for_noise_that_the_gmm_never_heard(trained):
+def test_noise_that_the_gmm_never_heard_excuses_only_the_right_transcript(trained):
     samples, _ = synthetic.speak(WORDS * 4, np.random.RandomState(0))
-    noisy = samples + 0.075 * np.random.RandomState(1).randn(len(samples))
+    noisy = samples + 0.08 * np.random.RandomState(1).randn(len(samples))
     aligner = Aligner.load(trained.model)
     assert not aligner.align(noisy, " ".join(WORDS * 4), 16000).doubtful
-    with pytest.raises(InputError, match="does not fit the transcript"):
-        aligner.align(noisy, "uki kuku " * 12, 16000)
+    wrong = aligner.align(noisy, "uki " * 24, 16000)  # it misfits evenly, and only a little more
+    assert sum(own.end - own.start for own in wrong.doubtful) > wrong.duration / 2
 
 
 def test_a_stretch_that_the_transcript_lacks_is_pointed_out(aligner):
